@@ -1,0 +1,2 @@
+name: napari-te
+display_name: Transfer entropy

@@ -1,0 +1,1 @@
+"""Time-resolved transfer entropy between single-cell biosensor traces."""

@@ -1,0 +1,1 @@
+"""From arrays to transfer entropy estimates and verdicts."""

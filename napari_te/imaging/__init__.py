@@ -1,0 +1,1 @@
+"""From pixels to per-cell channel sums: correct, segment, track, measure."""

@@ -1,0 +1,1 @@
+"""Movies, tables and the results folder, in and out."""

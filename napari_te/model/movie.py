@@ -1,0 +1,78 @@
+"""One field of view over time, read a plane at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import numpy as np
+
+from napari_te.model.names import find_channel
+
+if TYPE_CHECKING:
+    import dask.array
+
+
+@dataclass(frozen=True, eq=False)
+class Movie:
+    """A lazy movie with axes (time, channel, y, x)."""
+
+    name: str
+    shape: tuple[int, int, int, int]
+    dtype: np.dtype
+    read_plane: Callable[[int, int], np.ndarray | None]
+    """Raw counts of (frame, channel), or None where none was stored. Safe to call from threads."""
+    channel_names: tuple[str, ...]
+    times: np.ndarray | None = None
+    """Seconds since the first frame, or None where the file does not say."""
+    channel_delays: np.ndarray | None = None
+    """Seconds by which each channel follows the start of its frame, where the file says."""
+    pixel_size: float | None = None
+    """In micrometres."""
+    saturation: float | None = None
+    """The raw count at which the camera saturates, where the file says."""
+    axes: str = "TCYX"
+    """The axes that were found in the file, in its order."""
+    files: tuple[Path, ...] = ()
+    """Everything that the pixels are read from. Empty for a movie in memory."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how it was read."""
+
+    def plane(self, frame: int, channel: int) -> np.ndarray | None:
+        """One raw image, or None for a dropped one, be it absent or stored as zeros."""
+        image = self.read_plane(frame, channel)
+        return image if image is not None and image.any() else None
+
+    def channel(self, channel: int | str) -> int:
+        """The index of a channel given by number or name."""
+        return find_channel(channel, self.channel_names, self.name)
+
+    @cached_property
+    def data(self) -> "dask.array.Array":
+        """All pixels as a lazy array; absent planes are zeros."""
+        return lazy_planes(self.read_plane, self.shape, self.dtype)
+
+
+def lazy_planes(
+    read: Callable[..., np.ndarray | None], shape: tuple[int, ...], dtype: Any
+) -> "dask.array.Array":
+    """A dask array whose last two axes come from `read(*leading indices)`."""
+    import dask.array
+
+    leading = len(shape) - 2
+
+    def block(block_id: tuple[int, ...]) -> np.ndarray:
+        image = read(*block_id[:leading])
+        if image is None:
+            image = np.zeros(shape[-2:], dtype)
+        return image.astype(dtype, copy=False).reshape((1,) * leading + shape[-2:])
+
+    return dask.array.map_blocks(
+        block,
+        name=f"planes-{uuid4().hex}",  # a given name spares dask hashing the open file
+        chunks=(*((1,) * size for size in shape[:-2]), shape[-2:-1], shape[-1:]),
+        dtype=dtype,
+        meta=np.empty((0,) * len(shape), dtype),
+    )

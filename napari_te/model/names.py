@@ -1,0 +1,27 @@
+"""Ordering and finding things by the names that users give them."""
+
+import re
+from collections.abc import Sequence
+
+from napari_te.model.errors import InputError
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sort key that puts t2 before t10."""
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def find_channel(channel: int | str, names: Sequence[str], where: str) -> int:
+    """The index of a channel given by number or by name, in any letter case."""
+    text = str(channel).strip()
+    if text.isdecimal() and int(text) < len(names):
+        return int(text)
+    matches = [index for index, name in enumerate(names) if name.casefold() == text.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    problem = "several channels named" if matches else "no channel"
+    listing = ", ".join(
+        name if name == str(index) else f"{index} ({name})" for index, name in enumerate(names)
+    )
+    raise InputError(f"{where} has {problem} {text}. Choose one of: {listing}.")

@@ -1,0 +1,32 @@
+"""How a movie file is read."""
+
+from typing import Annotated, Literal
+
+from napari_te.model.settings.base import Commas, Seconds, Settings, setting
+
+
+class MovieSettings(Settings):
+    """Overrides of what a movie file says about itself."""
+
+    interval: Seconds | None = setting(
+        None,
+        "Frame interval",
+        "Time between frames, such as 270s or 2min. Empty: the times in the file.",
+        essential=True,
+        gt=0,
+    )
+    axes: str | None = setting(
+        None,
+        "Axes",
+        "The file's axes in order, such as TCYX: T time, C channel, Z depth, P position. "
+        "Empty: as the file says.",
+    )
+    z: str = setting(
+        "max", "Z planes", "max or mean to project a stack, or the number of one plane."
+    )
+    channel_names: Annotated[tuple[str, ...], Commas] = setting(
+        (), "Channel names", "Names for the channels, in order. Empty: as the file says."
+    )
+    split_view: Literal["no", "left-right", "top-bottom"] = setting(
+        "no", "Split view", "Each frame holds two channels side by side."
+    )

@@ -1,0 +1,1 @@
+"""The steps in order, over the fields of an experiment."""

@@ -1,0 +1,1 @@
+"""Matplotlib drawing, the same for the dock, the command line and export."""

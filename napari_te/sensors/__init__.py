@@ -1,0 +1,1 @@
+"""From channel sums to reporter traces: formulas, calibration, baseline, quality control."""

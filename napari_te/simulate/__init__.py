@@ -1,0 +1,1 @@
+"""Traces and movies whose truth is known."""
