@@ -1,28 +1,102 @@
-"""How traces are screened for transfer entropy."""
+"""How traces are screened for transfer entropy, and how an experiment is planned."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
 
 from napari_te.model.settings.base import Commas, Settings, setting
+
+MAX_LAG = 20
+
+Lags = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=MAX_LAG)], ...],
+    Commas,
+    AfterValidator(lambda lags: tuple(sorted(set(lags)))),
+]
 
 
 class ScreenSettings(Settings):
     """Lags, windows, levels and the seed."""
 
-    lags: Annotated[tuple[int, ...], Commas] = setting(
+    lags: Lags = setting(
         (),
         "Lags (frames)",
-        "How far back to look, such as 1 or 1,2,3. Empty: chosen from the data.",
+        "How many frames to look back, such as 1 or 1,2,3. Empty: chosen from 1 to 3 by the data.",
         essential=True,
     )
     window: int = setting(
         1,
         "Window (frames)",
-        "Pool neighbouring frames: a lasting link then needs fewer cells.",
+        "Pool this many neighbouring frames: a lasting link then needs fewer cells.",
         essential=True,
         ge=1,
+        le=101,
     )
-    unit: Literal["nats", "bits"] = setting("nats", "Unit", "The unit of transfer entropy.")
+    target_lags: Lags = setting(
+        (), "Target lags (frames)", "Other lags for the target's own past. Empty: as Lags."
+    )
+    given: Annotated[tuple[str, ...], Commas] = setting(
+        (),
+        "Allow for",
+        "Reporters or measures, such as area, whose past is accounted for first.",
+    )
+    delays: Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], Commas] = setting(
+        (),
+        "Reporter delays (frames)",
+        "When within a frame each reporter was taken, such as 0,0.2. Empty: as the file says.",
+    )
     control: str | None = setting(
         None, "Negative control", "A condition in which no link is expected."
     )
-    seed: int = setting(0, "Seed", "One seed always gives one result.", ge=0)
+    unit: Literal["nats", "bits"] = setting("nats", "Unit", "The unit of transfer entropy.")
+    alpha: float = setting(
+        0.05,
+        "False-call risk",
+        "The accepted chance of any false call in the whole result.",
+        ge=0.0001,
+        le=0.5,
+    )
+    confidence: float = setting(
+        0.99, "Interval level", "The level of the confidence intervals.", ge=0.5, le=0.9999
+    )
+    threshold_level: float = setting(
+        0.01,
+        "Threshold level",
+        "The level, at one time point, of the threshold in the paper's rule.",
+        ge=0.0001,
+        le=0.5,
+    )
+    replicates: int = setting(
+        1000, "Bootstrap replicates", "More give steadier p values.", ge=100, le=100_000
+    )
+    seed: int = setting(0, "Seed", "One seed always gives one result.", ge=0, le=2**63 - 1)
+
+    @model_validator(mode="after")
+    def _enough_replicates(self) -> Self:
+        if self.alpha * (self.replicates + 1) < 1:
+            raise ValueError(f"alpha {self.alpha} needs at least {1 / self.alpha:.0f} replicates")
+        return self
+
+
+class PlanSettings(Settings):
+    """The experiment that is being planned."""
+
+    te: float | None = setting(
+        None,
+        "Expected TE (nats)",
+        "The size of the link to find. Empty: taken from the pilot result.",
+        essential=True,
+        ge=1e-5,
+        le=5,
+    )
+    power: float = setting(
+        0.8,
+        "Wanted power",
+        "The chance of finding the link at a time when it acts.",
+        essential=True,
+        ge=0.1,
+        le=0.999,
+    )
+    frames: int | None = setting(
+        None, "Frames", "The length of the movies. Empty: as the pilot, or 60.", ge=2, le=100_000
+    )

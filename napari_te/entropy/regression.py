@@ -1,0 +1,162 @@
+"""The regression behind transfer entropy, at each time point on its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_te.entropy.algebra import centre, divide, factorise
+from napari_te.entropy.sample import Sample
+
+SPARE_CELLS = 3
+"""Cells needed beyond one for each coefficient and the mean."""
+ONE_GROUP = np.array([0])
+
+Term = tuple[str, int]
+"""A series and how many frames back it is taken."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A direction and its lags."""
+
+    source: str
+    target: str
+    source_lag: int
+    target_lag: int
+    given: tuple[Term, ...] = ()
+
+    @property
+    def known(self) -> list[Term]:
+        """What predicts the target before the source is asked."""
+        return [*past(self.target, self.target_lag), *self.given]
+
+    @property
+    def terms(self) -> list[Term]:
+        """All columns of the regression, the predicted one last."""
+        return [*self.known, *past(self.source, self.source_lag), (self.target, 0)]
+
+    @property
+    def depth(self) -> int:
+        """The frames of history that an estimate needs."""
+        return max(lag for _, lag in self.terms)
+
+    def names(self) -> dict[str, str | int]:
+        """The link's columns in a result table."""
+        return {key: value for key, value in vars(self).items() if key != "given"}
+
+
+def past(name: str, lags: int) -> list[Term]:
+    """The last `lags` frames of a series."""
+    return [(name, lag) for lag in range(1, lags + 1)]
+
+
+def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (time, term, cell) values, and which cells have them all. Gaps are set to 0."""
+    columns = np.empty((len(frames), len(terms), sample.n_cells))
+    for index, (name, lag) in enumerate(terms):
+        columns[:, index] = sample.series[name][np.maximum(frames - lag, 0)]
+    absent = np.isnan(columns)
+    complete = ~absent.any(axis=1)
+    complete[sample.history[frames] < max(lag for _, lag in terms)] = False
+    columns[absent] = 0
+    return columns, complete
+
+
+def least_trust(sample: Sample, terms: list[Term], frames: np.ndarray) -> np.ndarray:
+    """(time, cell): the trust in the most doubtful of the observations used."""
+    trust = np.ones((len(frames), sample.n_cells), np.float32)
+    for name, lag in terms:
+        np.minimum(trust, sample.weights[name].trust[np.maximum(frames - lag, 0)], out=trust)
+    return trust
+
+
+class Fit:
+    """The last column regressed on the known columns, then on the `n_tested` before it.
+
+    `columns` is overwritten. Redundant columns are dropped with their degrees of freedom.
+    """
+
+    def __init__(
+        self, columns: np.ndarray, weights: np.ndarray, group_starts: np.ndarray, n_tested: int
+    ) -> None:
+        self.n_cells = np.count_nonzero(weights, axis=1)
+        self.share = centre(columns, weights, group_starts)
+        self._columns = columns
+        self.factors = factorise(columns)
+        self._tested = slice(columns.shape[1] - 1 - n_tested, -1)
+        self.n_known = self.factors.kept[:, : self._tested.start].sum(axis=1)
+        self.n_tested = self.factors.kept[:, self._tested].sum(axis=1)
+        self.dof = self.n_cells - np.rint(self.share.sum(axis=1)).astype(int) - self.n_known
+        self.enough = self.dof - n_tested >= SPARE_CELLS
+        self.valid = self.enough & (self.n_tested > 0) & self.factors.kept[:, -1]
+
+        last = self.factors.lower[:, -1, self._tested.start :]
+        self._target = last * divide(1.0 * self.valid, np.linalg.norm(last, axis=1))[:, None]
+        self.correlations = self._target[:, :-1]
+        """(time, tested): partial correlations with the orthonormalised tested columns."""
+
+    @cached_property
+    def residuals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of unit length: the tested columns (time, tested, cell) and the last (time, 1, cell)."""
+        inverse = self.factors.inverse[:, self._tested.start :].copy()
+        inverse[:, -1:] = self._target[:, None] @ inverse
+        inverse[~self.valid] = 0
+        both = inverse @ self._columns
+        return both[:, :-1], both[:, -1:]
+
+    def coefficients(self) -> np.ndarray:
+        """(time, tested): each tested column's coefficient over its standard error."""
+        inverse = self.factors.inverse[:, self._tested, self._tested]
+        slopes = np.einsum("tj,tjk->tk", self.correlations, inverse)
+        return divide(slopes, np.linalg.norm(inverse, axis=1)) * np.sqrt(self.dof.clip(0))[:, None]
+
+    def influence(self) -> np.ndarray:
+        """(time, tested, cell): how far each cell moves the correlations."""
+        tested, last = self.residuals
+        r = self.correlations[:, :, None]
+        along = (tested * r).sum(axis=1, keepdims=True)
+        return tested * last - (r * last**2 + tested * along) / 2
+
+    def reasons(self) -> np.ndarray:
+        """Why each time has no estimate; empty where it has one."""
+        lower = self.factors.lower[:, -1]
+        left = np.square(lower[:, self._tested.start :]).sum(axis=1)
+        total = np.square(lower).sum(axis=1)
+        causes = {
+            "": self.valid,
+            "too few cells": ~self.enough,
+            "the target is constant": total == 0,
+            "the source is constant or repeats what is known": self.n_tested == 0,
+            "the target's own past determines it": left <= 1e-8 * total,
+        }
+        exact = "the source's past determines the target exactly"
+        return np.select(list(causes.values()), list(causes), exact).astype(object)
+
+
+def fit_plain(columns: np.ndarray, complete: np.ndarray, n_tested: int) -> Fit:
+    """Ordinary least squares over the complete cells: the paper's estimate."""
+    return Fit(columns, complete.astype(float), ONE_GROUP, n_tested)
+
+
+def fit_robust(
+    sample: Sample, terms: list[Term], frames: np.ndarray, n_tested: int, columns: np.ndarray
+) -> Fit:
+    """Least squares within fields, with noisy cells and wild observations weighted down."""
+    weights = least_trust(sample, terms, frames) / sample.weights[terms[-1][0]].noise ** 2
+    weights[sample.history[frames] < max(lag for _, lag in terms)] = 0
+    return Fit(columns, weights, sample.group_starts, n_tested)
+
+
+def both_fits(sample: Sample, link: Link, window: int) -> Iterator[tuple[np.ndarray, Fit, Fit]]:
+    """The frames, the plain fit and the robust fit of each block of a link's time course."""
+    for frames in sample.blocks(window):
+        columns, complete = gather(sample, link.terms, frames)
+        robust = fit_robust(sample, link.terms, frames, link.source_lag, columns.copy())
+        yield frames, fit_plain(columns, complete, link.source_lag), robust
+
+
+def transfer_entropy(correlations: np.ndarray) -> np.ndarray:
+    """In nats, from partial correlations along the second axis."""
+    return -0.5 * np.log1p(-np.minimum(np.square(correlations).sum(axis=1), 1 - 1e-12))
