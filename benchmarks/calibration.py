@@ -84,7 +84,10 @@ def differences(first, second, options, seed):
 
 
 def pilot_power(scenario, seed):
-    cells = plan(screen(scenario.sample(seed + 10**6), lags=[1])).cells
+    pilot = screen(scenario.sample(seed + 10**6), lags=[1])
+    if not pilot.table.significant.any():
+        return np.full(3, np.nan)  # the planner refuses such a pilot
+    cells = plan(pilot).cells
     return coupled_calls(replace(scenario, cells=cells), {"lags": [1]}, seed)
 
 
@@ -181,7 +184,7 @@ def main():
 
         def mean(function, *fixed):
             outcomes = pool.map(partial(function, *fixed), range(arguments.runs), chunksize=10)
-            return np.mean(list(outcomes), axis=0)
+            return np.nanmean(list(outcomes), axis=0)
 
         for part in arguments.parts:
             parts[part](mean)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
+
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, order=True)
@@ -11,26 +12,39 @@ class Probe:
     """Channels that are summed over the same pixels of one region of each cell."""
 
     region: str
+    """cell, nucleus, cytoplasm, edge, or the core and ring of a KTR."""
     channels: tuple[int, ...]
+
+    def column(self, part: int | str) -> str:
+        """The name of a channel's sum, of the "pixels" summed, or of those "lost" to saturation."""
+        return f"{self.region} {'+'.join(map(str, self.channels))} {part}"
 
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
     """Everything measured in one field."""
 
-    table: pd.DataFrame
-    """A row per frame and cell.
-
-    From `Meter.measure`, all numeric: frame, cell, y, x, area, border, and each probe's sums.
-    From tracking: event ("", "merge" or "division"), drift_y, drift_x.
-    """
+    columns: Columns
+    """A row per frame and cell: frame, cell, y, x, area, border, merged, mother, drift y, drift x,
+    background C and noise C for each channel C, and the columns of each probe."""
     field: str
-    condition: str
-    replicate: str
     n_frames: int
     channel_names: tuple[str, ...]
     times: np.ndarray | None
     """Seconds since the first frame."""
     channel_delays: np.ndarray | None
-    stimulus_frame: int | None
-    """The first frame that is not baseline. It becomes time 0."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """How much of one dye's own channel shows in another, fitted on control cells."""
+
+    name: str
+    own_channel: str
+    other_channel: str
+    slope: float
+    own: np.ndarray
+    other: np.ndarray
+    used: np.ndarray
+    """Which cells the fit rests on; the others are outliers."""

@@ -1,8 +1,21 @@
-"""What segmentation and tracking hand on."""
+"""What segmentation and tracking take and hand on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """Labels that another tool, or a person, made."""
+
+    name: str
+    shape: tuple[int, int, int]
+    """(frame, y, x). A single frame stands for all frames."""
+    read: Callable[[int], np.ndarray]
+    files: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -13,7 +26,9 @@ class TrackedFrame:
     """int32 (y, x) in the raw frame's pixels; 0 is background."""
     drift: tuple[float, float] = (0.0, 0.0)
     """Stage drift (y, x) since the first frame, in pixels."""
-    events: dict[int, str] = field(default_factory=dict)
-    """Cells whose mask is doubtful in this frame: "merge" or "division"."""
+    merged: tuple[int, ...] = ()
+    """The ids of masks that hold more than one cell."""
     parents: dict[int, int] = field(default_factory=dict)
     """The mother of each cell that is born in this frame."""
+    held: bool = False
+    """The segmented channel was not taken in this frame, so the last masks were kept."""

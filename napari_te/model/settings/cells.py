@@ -1,6 +1,6 @@
 """How cells are found and followed."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from napari_te.model.settings.base import Channel, Commas, Settings, setting
 
@@ -22,6 +22,16 @@ class CellSettings(Settings):
         ge=3,
         le=2000,
     )
+    max_move: float | None = setting(
+        None,
+        "Largest step (pixels)",
+        "How far a cell may move between frames, beside stage drift. Empty: estimated.",
+        gt=0,
+        le=2000,
+    )
     max_gap: int = setting(
         2, "Longest gap (frames)", "A cell may be missing this long and keep its id.", ge=0, le=20
+    )
+    labels_tracked: Literal["auto", "yes", "no"] = setting(
+        "auto", "Own labels are tracked", "Whether your own labels keep one id for each cell."
     )

@@ -1,17 +1,52 @@
 """How pixels are corrected and summed."""
 
 from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from napari_te.model.settings.base import Channel, Settings, setting
+
+
+def _check_background(value: Any) -> str:
+    text = str(value).strip().lower()
+    if text not in ("auto", "none") and not text.replace(".", "", 1).isdecimal():
+        raise ValueError(f"write auto, none or a number of counts, not {value!r}")
+    return text
 
 
 class MeasureSettings(Settings):
     """Corrections to the pixels, and the regions that are summed."""
 
+    background: Annotated[str, BeforeValidator(_check_background)] = setting(
+        "auto",
+        "Background",
+        "auto: fitted to the empty parts of each frame. Or none, or a fixed number of counts.",
+    )
+    dark: Path | None = setting(
+        None, "Dark image", "Taken with the shutter closed: one image, or one for each channel."
+    )
+    flat: Path | None = setting(
+        None, "Flat-field image", "Of an evenly bright sample: one image, or one for each channel."
+    )
+    align: bool = setting(
+        True, "Align channels", "Undo a constant shift between channels that show the same cells."
+    )
+    saturation: float | None = setting(
+        None,
+        "Saturation level",
+        "The raw count at which the camera saturates. Empty: from the file or the pixels.",
+        gt=0,
+    )
     grow_into: Channel | None = setting(
         None,
         "Grow cells into",
         "A channel that fills the cytoplasm: whole cells are grown into it from the nuclei.",
     )
-    dark: Path | None = setting(None, "Dark image", "An image taken with the shutter closed.")
-    flat: Path | None = setting(None, "Flat-field image", "An image of an evenly bright sample.")
+    band_width: int | None = setting(
+        None,
+        "Ring width (pixels)",
+        "Width of the ring around a nucleus and of the edge band. Empty: a fifth of the diameter.",
+        ge=1,
+        le=200,
+    )

@@ -1,21 +1,110 @@
 """How channel sums become reporter traces."""
 
-from napari_te.model.settings.base import Channel, Settings, setting
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from napari_te.model.settings.base import Channel, Commas, Settings, setting, split_commas
+
+CHANNEL_ROLES = {
+    "ratio": ("numerator", "denominator"),
+    "ktr": ("channel",),
+    "intensity": ("channel",),
+    "corrected": ("FRET", "donor", "acceptor"),
+    "nfret": ("FRET", "donor", "acceptor"),
+    "efficiency": ("FRET", "donor", "acceptor"),
+}
+"""What each kind of reporter needs, in order."""
+TRACE_COLUMNS = ("condition", "field", "cell", "frame", "time", "y", "x", "excluded", "replicate")
 
 
 class Reporter(Settings):
     """One biosensor read-out."""
 
-    name: str
-    kind: str
-    channels: tuple[Channel, ...]
+    name: str = setting(..., "Name", "The name in tables and plots.", min_length=1, max_length=100)
+    kind: Literal["ratio", "ktr", "intensity", "corrected", "nfret", "efficiency"] = setting(
+        "ratio", "Kind", "The formula. The last three correct for bleed-through."
+    )
+    channels: tuple[Channel, ...] = setting((), "Channels", "In the order that the kind needs.")
+    region: Literal["cell", "nucleus", "cytoplasm", "edge"] = setting(
+        "cell", "Region", "The part of each cell to measure. A KTR is always ring over nucleus."
+    )
+    invert: bool = setting(False, "Invert", "For a sensor that loses FRET when it is active.")
+    d: float | None = setting(
+        None, "Donor bleed-through", "FRET over donor channel in donor-only cells.", ge=0
+    )
+    a: float | None = setting(
+        None, "Acceptor bleed-through", "FRET over acceptor channel in acceptor-only cells.", ge=0
+    )
+    g: float | None = setting(
+        None, "G factor", "FRET signal gained for each donor count lost; for efficiency.", gt=0
+    )
+    donor_only: Path | None = setting(
+        None, "Donor-only movie", "A control from which the donor bleed-through is fitted."
+    )
+    acceptor_only: Path | None = setting(
+        None, "Acceptor-only movie", "A control from which the acceptor bleed-through is fitted."
+    )
+
+    @property
+    def needs_calibration(self) -> bool:
+        """Whether the formula corrects for bleed-through."""
+        return len(CHANNEL_ROLES[self.kind]) == 3
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        roles = CHANNEL_ROLES[self.kind]
+        if len(self.channels) != len(roles) or not all(self.channels):
+            raise ValueError(f"{self.name} needs its channels as {self.kind}:{'/'.join(roles)}")
+        missing = [
+            what
+            for what, absent in {
+                "d or donor_only": self.d is None and self.donor_only is None,
+                "a or acceptor_only": self.a is None and self.acceptor_only is None,
+                "g": self.g is None and self.kind == "efficiency",
+            }.items()
+            if absent and self.needs_calibration
+        ]
+        if missing:
+            example = f"{self.name}={self.kind}:{'/'.join(self.channels)},d=0.55,a=0.08,g=2"
+            raise ValueError(f"{self.name} needs {', and '.join(missing)}, as in {example}")
+        return self
+
+
+def parse_reporter(text: Any) -> Any:
+    """Read NAME=KIND:CHANNELS, which ",option=value" may follow."""
+    if not isinstance(text, str):
+        return text
+    name, _, formula = text.partition("=")
+    kind, colon, rest = formula.partition(":")
+    if not colon:
+        raise ValueError(f"write NAME=KIND:CHANNELS, such as ERK=ratio:2/1, not {text!r}")
+    channels, *options = rest.split(",")
+    pairs = [option.partition("=") for option in options]
+    extra = {
+        key.strip().lower().replace("-", "_"): value.strip() or True for key, _, value in pairs
+    }
+    return extra | {
+        "name": name.strip(),
+        "kind": kind.strip().lower(),
+        "channels": channels.split("/"),
+    }
+
+
+def _parse_matrix(value: Any) -> Any:
+    rows = value.split(";") if isinstance(value, str) else value
+    return [split_commas(row) for row in rows if row] if isinstance(rows, list | tuple) else rows
 
 
 class TraceSettings(Settings):
-    """Reporters, calibration and baseline."""
+    """Reporters, unmixing, bleaching and baseline."""
 
-    reporters: tuple[Reporter, ...] = setting(
-        (), "Reporters", "NAME=KIND:CHANNELS, such as ERK=ratio:2/1.", essential=True
+    reporters: tuple[Annotated[Reporter, BeforeValidator(parse_reporter)], ...] = setting(
+        (),
+        "Reporters",
+        "NAME=KIND:CHANNELS, such as ERK=ratio:2/1, ERK=ktr:2 or SOS=intensity:1.",
+        essential=True,
     )
     normalise: bool = setting(
         False,
@@ -23,7 +112,78 @@ class TraceSettings(Settings):
         "Divide each trace by its mean before the stimulus.",
         essential=True,
     )
+    baseline: Annotated[tuple[int, ...], Commas] = setting(
+        (),
+        "Baseline frames",
+        "The first and the last baseline frame, such as 2,19. Empty: all before the stimulus.",
+    )
+    bleaching: Literal["none", "baseline", "control"] = setting(
+        "none",
+        "Correct bleaching",
+        "Fit an exponential decay to the baseline frames, or to the negative control.",
+    )
+    unmix: Annotated[tuple[Channel, ...], Commas] = setting(
+        (), "Unmix channels", "Channels whose dyes show in each other, such as 1,2,3,4."
+    )
+    mixing: Annotated[tuple[tuple[float, ...], ...], BeforeValidator(_parse_matrix)] = setting(
+        (),
+        "Mixing matrix",
+        "For each of those channels, how much of each dye it sees, such as 1,0.1;0.3,1.",
+    )
+    single_dye: Annotated[tuple[Path, ...], Commas] = setting(
+        (), "Single-dye movies", "In place of the matrix: a control for each unmixed channel."
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [reporter.name for reporter in self.reporters]
+        if len(set(names)) < len(names):
+            raise ValueError(f"each reporter needs a name of its own, not {', '.join(names)}")
+        if self.baseline and (
+            len(self.baseline) != 2 or not 0 <= self.baseline[0] <= self.baseline[1]
+        ):
+            raise ValueError("baseline takes the first and the last frame, such as 2,19")
+        size = len(self.unmix)
+        square = [len(row) for row in self.mixing] == [size] * size
+        if not (square if self.mixing else len(self.single_dye) == size):
+            raise ValueError(
+                f"unmixing {size} channels needs a mixing matrix of {size} by {size}, "
+                f"or {size} single-dye movies"
+            )
+        return self
 
 
 class QualitySettings(Settings):
-    """Which cells and frames are set aside."""
+    """Which cells and frames are set aside. Nothing is deleted: relax a limit to get them back."""
+
+    keep_border: bool = setting(
+        False, "Keep border cells", "Keep frames in which a cell touches the edge of the image."
+    )
+    min_signal: float = setting(
+        10,
+        "Least signal to noise",
+        "A cell whose summed signal is fewer noise levels than this is dim. 0 keeps all.",
+        ge=0,
+    )
+    max_saturated: float = setting(
+        0.25,
+        "Most saturated share",
+        "A frame is a gap if more than this share of a region is saturated or has no value.",
+        ge=0,
+        le=1,
+    )
+    max_area_jump: float = setting(
+        1.6,
+        "Largest area jump",
+        "A frame is a gap if the area is off from the frames around it by this factor.",
+        gt=1,
+    )
+    division_frames: int = setting(
+        2, "Frames around division", "This many frames before and after a division are gaps.", ge=0
+    )
+    min_track: int = setting(
+        5,
+        "Shortest track (frames)",
+        "Cells with fewer good frames are excluded; half of a short movie is always enough.",
+        ge=1,
+    )

@@ -1,0 +1,30 @@
+"""Scores of segmentation against known masks; shared by the benchmarks and the tests."""
+
+import os
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+
+DATA = Path(os.environ.get("NAPARI_TE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def match_counts(truth, found):
+    """Objects matched at an IoU above 0.5, true objects, and found objects."""
+    truth, found = (np.unique(np.append(0, a), return_inverse=True)[1][1:] for a in (truth, found))
+    overlap = np.zeros((truth.max() + 1, found.max() + 1))
+    np.add.at(overlap, (truth, found), 1)
+    union = overlap.sum(0) + overlap.sum(1)[:, None] - overlap
+    matched = (overlap[1:, 1:] > 0.5 * union[1:, 1:]).sum()
+    return np.array([matched, truth.max(), found.max()])
+
+
+def f1(counts):
+    matched, true, found = counts
+    return 2 * matched / (true + found)
+
+
+def nuclei(kind):
+    """The images of one kind, each with the masks that people drew."""
+    for mask in sorted((DATA / "nuclei").glob(f"{kind}-*-mask.*")):
+        yield iio.imread(str(mask).replace("-mask", "")), iio.imread(mask)

@@ -1,0 +1,128 @@
+"""The background of a frame: a smooth surface through the places where no cell is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from napari_te.imaging.morphology import dilate, shrink
+
+DEGREES = (4, 2, 1, 0)
+MAX_BLOCKS = 3000
+MIN_SHARE_FOR_SURFACE = 0.1
+MIN_SHARE_EMPTY = 0.004
+MAX_LEVERAGE = 0.5
+"""The surface may be this uncertain where the cells are, in variances of one block."""
+
+
+@dataclass(frozen=True)
+class OpenSpace:
+    """Small blocks of a frame, and which of them lie away from every cell."""
+
+    block: int
+    free: np.ndarray
+    occupied: np.ndarray
+
+    @classmethod
+    def around(cls, cells: np.ndarray, diameter: float, clearance: float) -> "OpenSpace":
+        """`cells` is a mask; `clearance` is the distance to keep from it, in pixels."""
+        block = int(np.clip(diameter / 4, 2, 8))
+        occupied = shrink(cells.view(np.uint8) * np.uint8(255), block) > 0
+        return cls(block, ~dilate(occupied, max(clearance / block, 1)), occupied)
+
+    def block_means(self, image: np.ndarray) -> np.ndarray:
+        """NaN for the blank margins that registration leaves."""
+        means = shrink(image, self.block).copy()
+        for lines in (means, means.T):
+            blank = ~lines.any(axis=1)
+            if blank.any():
+                lines[dilate(blank[:, None], 1)[:, 0]] = np.nan
+        return means
+
+
+def choose_degree(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> int | None:
+    """The richest surface that the empty places can carry, or None where there are none.
+
+    In a confluent field the darkest places are cells, and subtracting them would eat the signal.
+    """
+    means = space.block_means(image)
+    for degree in DEGREES:
+        fit = _fit(image, means, space, degree)
+        if fit is None:
+            continue
+        coefficients, design, share, spread = fit
+        if degree == 0:
+            near = means[~space.free & ~space.occupied & np.isfinite(means)]
+            lit = not has_cytoplasm or not len(near) or np.median(near) > coefficients[0] + spread
+            return 0 if share >= MIN_SHARE_EMPTY and lit else None
+        at_cells = _design(np.flatnonzero(space.occupied)[::7], means.shape, degree)
+        leverage = (at_cells @ np.linalg.pinv(design.T @ design) * at_cells).sum(axis=1)
+        if share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE:
+            near = np.flatnonzero(~space.free & ~space.occupied & np.isfinite(means))[::3]
+            above = means.ravel()[near] - _design(near, means.shape, degree) @ coefficients
+            if not has_cytoplasm or not len(near) or np.quantile(above, 0.9) > 2 * spread:
+                return degree
+    return None
+
+
+def fit_background(image: np.ndarray, space: OpenSpace, degree: int) -> np.ndarray:
+    """The background at each pixel; NaN if this frame has no empty place."""
+    means = space.block_means(image)
+    fit = _fit(image, means, space, degree)
+    if fit is None or degree == 0:
+        return np.full((1, 1), np.nan if fit is None else fit[0][0], np.float32)
+    grid = np.zeros((degree + 1, degree + 1), np.float32)
+    grid[_terms(degree)] = fit[0]
+    rows, columns = (
+        legvander((np.arange(size) + 0.5) / (blocks * space.block) * 2 - 1, degree).astype("f4")
+        for size, blocks in zip(image.shape, means.shape, strict=True)
+    )
+    return rows @ grid @ columns.T
+
+
+def pixel_noise(image: np.ndarray, space: OpenSpace, blocks: np.ndarray) -> float:
+    """The noise SD of one pixel in these blocks, from differences between neighbours."""
+    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    steps = np.abs(image[y, x] - image[y, np.where(x > 0, x - 1, 1)])
+    steps = np.sort(steps[np.isfinite(steps)])
+    return float(1.07 * steps[: int(0.95 * len(steps)) + 1].mean()) if len(steps) else 0.0
+
+
+def _fit(
+    image: np.ndarray, means: np.ndarray, space: OpenSpace, degree: int
+) -> tuple[np.ndarray, np.ndarray, float, float] | None:
+    """Sink a surface onto the darkest plateau of the free blocks.
+
+    Returns its coefficients, the plateau's design matrix, its share of the frame and its noise.
+    """
+    free = np.flatnonzero(space.free & np.isfinite(means))
+    blocks = free[:: len(free) // MAX_BLOCKS + 1]
+    design, values = _design(blocks, means.shape, degree), means.ravel()[blocks].astype(float)
+    if len(blocks) < 5 * design.shape[1]:
+        return None
+    kept, spread = np.ones(len(blocks), bool), 0.0
+    dark = values <= np.quantile(values, 0.3)
+    noise = pixel_noise(image, space, blocks[dark]) / space.block + 1e-4 * abs(values.min()) + 1e-12
+    for _ in range(15):
+        part = design[kept]
+        coefficients = np.linalg.lstsq(part.T @ part, part.T @ values[kept], rcond=1e-10)[0]
+        residuals = values - design @ coefficients
+        # Cells only add light, so the lower side tells how rough the background itself is.
+        below = np.sqrt(2 * np.mean(np.minimum(residuals[kept], 0) ** 2))
+        spread = max(noise, 0.5 * below) if below > 1.5 * noise else max(noise, below)
+        plateau = residuals < (2.5 if below <= 1.5 * noise else 1.0) * spread
+        changed, kept = (plateau != kept).sum(), plateau
+        if changed <= 0.002 * len(kept):
+            break
+    return coefficients, design[kept], kept.mean() * len(free) / means.size, spread
+
+
+def _terms(degree: int) -> tuple[np.ndarray, ...]:
+    return np.nonzero(np.add.outer(np.arange(degree + 1), np.arange(degree + 1)) <= degree)
+
+
+def _design(blocks: np.ndarray, shape: tuple[int, ...], degree: int) -> np.ndarray:
+    y, x = np.divmod(blocks, shape[1])
+    rows, columns = (legvander((np.arange(size) + 0.5) / size * 2 - 1, degree) for size in shape)
+    across, along = _terms(degree)
+    return rows[:, across][y] * columns[:, along][x]

@@ -1,0 +1,83 @@
+"""Splitting touching objects: climb a landscape, then join hills that no real valley parts."""
+
+import numpy as np
+
+VALLEY_DEPTH = 0.14
+"""As a share of the lower hill, for two pieces that together are `EVEN_PAIR` typical areas."""
+EVEN_PAIR = 1.2
+
+
+def split_at_valleys(height: np.ndarray, pixels: np.ndarray, typical_area: float) -> np.ndarray:
+    """A positive label for each of `pixels`, the flat positions where `height` is positive.
+
+    Two hills stay apart if the valley between them is deep enough. It must be deeper to cut an
+    object of `typical_area` in two, or to cut off a tail, than to part two full-sized objects.
+    """
+    if not len(pixels):
+        return pixels
+    width = height.shape[1] + 2
+    land = np.pad(height, 1).ravel()
+    spots = pixels + 2 * (pixels // height.shape[1]) + width + 1
+    basins, peaks = _climb(land, spots, width)
+    first, second, passes = _passes(land, spots, basins, width)
+
+    parent = list(range(len(peaks) + 1))
+    tops = [0.0, *land[peaks].tolist()]
+    sizes = (np.bincount(basins) / typical_area).tolist()
+    for a, b, level in zip(first.tolist(), second.tolist(), passes.tolist(), strict=True):
+        while parent[a] != a:
+            a = parent[a]
+        while parent[b] != b:
+            b = parent[b]
+        if a == b:
+            continue
+        if tops[a] < tops[b]:
+            a, b = b, a
+        pair = 4 * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+        needed = VALLEY_DEPTH * min(max((EVEN_PAIR / pair) ** 2, 0.5), 5)
+        if tops[b] - level < needed * max(tops[b], 0.6 * tops[a]):
+            parent[b] = a
+            sizes[a] += sizes[b]
+    return _follow(np.array(parent))[basins]
+
+
+def _climb(land: np.ndarray, spots: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The number, from 1, of the peak that each spot climbs to, and the peaks' positions."""
+    best = land[spots]
+    step = np.zeros(len(spots), np.int32)
+    for offset in (-width, -1, 1, width):
+        neighbour = land[spots + offset]
+        # Ties go one way, so that a plateau drains into few peaks.
+        higher = neighbour > best if offset < 0 else neighbour >= best
+        step += higher * (np.int32(offset) - step)
+        np.maximum(best, neighbour, out=best)
+    position = np.empty(len(land), np.int32)
+    position[spots] = np.arange(len(spots), dtype=np.int32)
+    is_peak = step == 0
+    return np.cumsum(is_peak)[_follow(position[spots + step].astype(np.intp))], spots[is_peak]
+
+
+def _follow(pointers: np.ndarray) -> np.ndarray:
+    """Where each chain of pointers ends."""
+    while not np.array_equal(further := pointers[pointers], pointers):
+        pointers = further[further]
+    return pointers
+
+
+def _passes(
+    land: np.ndarray, spots: np.ndarray, basins: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair of neighbouring basins and the highest pass between them, highest first."""
+    image = np.zeros(len(land), np.int32)
+    image[spots] = basins
+    pairs, levels = [], []
+    for offset in (1, width):
+        beside = image[spots + offset]
+        edge = np.flatnonzero((beside != basins) & (beside > 0))
+        ends = basins[edge], beside[edge].astype(np.int64)
+        pairs.append(np.minimum(*ends) << 32 | np.maximum(*ends))
+        levels.append(np.minimum(land[spots[edge]], land[spots[edge] + offset]))
+    pair, level = np.concatenate(pairs), np.concatenate(levels)
+    order = np.argsort(-level, kind="stable")
+    highest = order[np.sort(np.unique(pair[order], return_index=True)[1])]
+    return pair[highest] >> 32, pair[highest] & 0xFFFFFFFF, level[highest]

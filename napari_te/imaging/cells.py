@@ -1,0 +1,121 @@
+"""From a movie, or from labels made elsewhere, to tracked cells, one frame after another."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from napari_te.imaging.morphology import Objects
+from napari_te.imaging.segmentation import as_grey, estimate_diameter, find_objects
+from napari_te.imaging.steadying import Overlaps
+from napari_te.imaging.tracking import Tracker
+from napari_te.model.errors import InputError
+from napari_te.model.movie import Movie
+from napari_te.model.parallel import map_ahead
+from napari_te.model.settings.cells import CellSettings
+from napari_te.model.tracking import Masks, TrackedFrame
+
+MAX_ID = 2**31 - 1
+
+
+def find_cells(movie: Movie, settings: CellSettings, threads: int = 1) -> Iterator[TrackedFrame]:
+    """Segment and track. Where only the segmented channel was skipped, the last masks stay."""
+    diameter = movie_diameter(movie, settings)
+
+    def outline(frame: int) -> Objects | None:
+        image = segmented_image(movie, settings, frame)
+        return None if image is None else find_objects(image, diameter)
+
+    tracker = Tracker(settings, steadying=True)
+    nothing = last = tracker.add(Objects.of(np.zeros(movie.shape[2:], np.int32)))
+    for frame, objects in enumerate(map_ahead(outline, range(movie.shape[0]), threads)):
+        if objects is not None:
+            yield (last := tracker.add(objects))
+        elif any(movie.plane(frame, channel) is not None for channel in range(movie.shape[1])):
+            yield replace(last, parents={}, held=True)
+        else:
+            yield replace(nothing, drift=last.drift)
+
+
+def segmented_image(movie: Movie, settings: CellSettings, frame: int) -> np.ndarray | None:
+    """The sum of the channels in which cells are found, or None if one was not taken."""
+    if not settings.segment:
+        raise InputError("Choose the channel in which to find the cells (--segment).")
+    planes = [movie.plane(frame, movie.channel(channel)) for channel in settings.segment]
+    greys = [as_grey(plane) for plane in planes if plane is not None]
+    return sum(greys[1:], start=greys[0]) if len(greys) == len(planes) else None
+
+
+def movie_diameter(movie: Movie, settings: CellSettings) -> float:
+    """The given diameter, or one estimate for all frames, so that masks stay steady."""
+    if settings.diameter:
+        return settings.diameter
+    estimates = []
+    for third in np.array_split(np.arange(movie.shape[0]), 3):
+        images = (segmented_image(movie, settings, int(frame)) for frame in third)
+        if (image := next((image for image in images if image is not None), None)) is not None:
+            estimates.append(estimate_diameter(image))
+        if len(estimates) == 2 and max(estimates) < 1.2 * min(estimates):
+            break
+    if not estimates:
+        channels = ", ".join(settings.segment)
+        raise InputError(f"No cells found in {movie.name}: channel {channels} is blank throughout.")
+    return float(np.median(estimates))
+
+
+def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[TrackedFrame]:
+    """Track labels from another tool, unless they already are; their outlines stay as given."""
+    check_masks(movie, masks)
+    if masks.shape[0] == 1:
+        labels = _as_labels(masks, 0)
+        yield from (TrackedFrame(labels) for _ in range(movie.shape[0]))
+        return
+    choice = settings.labels_tracked
+    tracked = choice == "yes" or (choice == "auto" and _are_tracked(masks))
+    tracker = Tracker(settings, steadying=False)
+    for frame in range(movie.shape[0]):
+        objects = Objects.of(_as_labels(masks, frame))
+        yield tracker.add(objects, objects.ids if tracked or frame == 0 else None)
+
+
+def check_masks(movie: Movie, masks: Masks) -> None:
+    """Raise an `InputError` unless the labels fit the movie."""
+    frames, _, height, width = movie.shape
+    if masks.shape not in ((frames, height, width), (1, height, width)):
+        raise InputError(
+            "The labels {} have {} frames of {} × {} pixels".format(masks.name, *masks.shape)
+            + f", but {movie.name} has {frames} of {height} × {width}. "
+            "Give labels of that size, for one frame or for all."
+        )
+
+
+def _as_labels(masks: Masks, frame: int) -> np.ndarray:
+    image = masks.read(frame)
+    whole = image.dtype.kind != "f" or bool((image == np.rint(image)).all())
+    if not whole or image.min() < 0 or image.max() > MAX_ID:
+        raise InputError(f"{masks.name} is no label image: labels are whole numbers from 0 up.")
+    labels = image.astype(np.int32)
+    top = labels.max()
+    if top in (1, 255, 65535) and ((labels == 0) | (labels == top)).all():
+        return cv2.connectedComponents((labels > 0).view(np.uint8), connectivity=4)[1]  # a mask
+    return labels
+
+
+def _are_tracked(masks: Masks) -> bool:
+    """Do the objects that clearly continue from frame to frame keep their ids?"""
+    kept = changed = 0
+    counted_from_one = True
+    frames = (Objects.of(_as_labels(masks, frame)) for frame in range(masks.shape[0]))
+    for before, now in pairwise(objects for objects in frames if len(objects)):
+        overlaps = Overlaps.of(before, now, np.zeros(2))
+        larger = np.maximum(before.areas[overlaps.before], now.areas[overlaps.now])
+        clear = overlaps.pixels > 0.6 * larger
+        same = before.ids[overlaps.before[clear]] == now.ids[overlaps.now[clear]]
+        kept, changed = kept + same.sum(), changed + (~same).sum()
+        counted_from_one &= now.ids[-1] == len(now)
+        if changed > 50 + kept:
+            break
+    # Untracked labels count 1, 2, 3... in each frame, and slow cells may keep most by chance.
+    return kept > 0 and changed <= (0 if counted_from_one else 0.05 * kept)

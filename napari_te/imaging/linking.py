@@ -1,0 +1,84 @@
+"""Matching the cells of one frame to the tracks so far."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+CANDIDATES = 5
+UNLINKED_COST = 16.0
+DOUBT = 1.5
+"""A link is doubtful if another assignment costs less than this more; costs are log odds."""
+MIN_CELLS_FOR_DRIFT = 4
+
+
+@dataclass(frozen=True)
+class Links:
+    """Candidate links, as parallel arrays."""
+
+    tracks: np.ndarray
+    cells: np.ndarray
+    costs: np.ndarray
+
+
+def estimate_step(before: np.ndarray, now: np.ndarray, diameter: float) -> tuple[np.ndarray, float]:
+    """The (y, x) shift that most centres share, and the typical move beside it."""
+    tree = KDTree(now)
+
+    def refine(shift: np.ndarray) -> tuple[np.ndarray, float]:
+        for _ in range(2 if len(before) >= MIN_CELLS_FOR_DRIFT else 0):
+            shift = np.median(now[tree.query(before + shift)[1]] - before, axis=0)
+        return shift, float(np.median(tree.query(before + shift)[0]))
+
+    before = before[:: len(before) // 200 + 1]
+    shift, move = refine(np.zeros(2))
+    if move > 0.2 * diameter and len(before) >= MIN_CELLS_FOR_DRIFT:
+        # The stage may have jumped past the nearest neighbours: let all pairs vote.
+        steps = (now[None] - before[:, None]).reshape(-1, 2)
+        votes = np.rint(steps / (0.7 * diameter)) @ np.array([1, 1j])
+        bins, counts = np.unique(votes, return_counts=True)
+        for winner in bins[np.argsort(-counts, kind="stable")[:3]]:
+            jump, jump_move = refine(steps[votes == winner].mean(axis=0))
+            if jump_move < 0.5 * move:
+                return jump, jump_move
+    return shift, move
+
+
+def nearby_pairs(
+    tracks: np.ndarray, cells: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The track, the cell and their distance, for the nearest cells within each track's reach."""
+    distances, nearest = KDTree(cells).query(tracks, CANDIDATES, distance_upper_bound=reach.max())
+    rows, ranks = np.nonzero(distances <= reach[:, None])
+    return rows, nearest[rows, ranks], distances[rows, ranks]
+
+
+def assign(links: Links, n_tracks: int, n_cells: int) -> np.ndarray:
+    """Each track's cell in the cheapest assignment, or -1."""
+    own = np.arange(n_tracks)
+    costs = np.concatenate([links.costs, np.full(n_tracks, UNLINKED_COST)]) + 100  # 0 is no link
+    ends = np.concatenate([links.tracks, own]), np.concatenate([links.cells, n_cells + own])
+    matrix = csr_array((costs, np.array(ends, np.int32)), shape=(n_tracks, n_cells + n_tracks))
+    chosen = min_weight_full_bipartite_matching(matrix)[1]
+    return np.where(chosen < n_cells, chosen, -1)
+
+
+def doubtful(links: Links, chosen: np.ndarray, n_cells: int) -> np.ndarray:
+    """The tracks that one swap, or one rival, would serve nearly as well."""
+    taken = chosen[links.tracks] == links.cells
+    cost_of = np.full(len(chosen), UNLINKED_COST)
+    cost_of[links.tracks[taken]] = links.costs[taken]
+    holder = np.full(n_cells, -1)
+    holder[links.cells[taken]] = links.tracks[taken]
+
+    track, cell, cost = links.tracks[~taken], links.cells[~taken], links.costs[~taken]
+    displaced = holder[cell]
+    known = dict(zip(zip(track.tolist(), cell.tolist(), strict=True), cost.tolist(), strict=True))
+    swaps = zip(displaced.tolist(), chosen[track].tolist(), strict=True)
+    fallback = np.array([known.get(swap, UNLINKED_COST) for swap in swaps])
+    extra = cost - cost_of[track] + np.where(displaced >= 0, fallback - cost_of[displaced], 0)
+    close = extra < DOUBT
+    involved = np.concatenate([track[close], displaced[close]])
+    return np.unique(involved[involved >= 0])

@@ -1,0 +1,132 @@
+"""Quick operations on masks and label images."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+_SQUARE = np.ones((3, 3), np.uint8)
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+def dilate(image: np.ndarray, radius: float) -> np.ndarray:
+    """The maximum within an octagon, which is near a disc and far quicker."""
+    return _by_octagon(cv2.MORPH_DILATE, image, radius)
+
+
+def erode(image: np.ndarray, radius: float) -> np.ndarray:
+    """The minimum within an octagon."""
+    return _by_octagon(cv2.MORPH_ERODE, image, radius)
+
+
+def _by_octagon(operation: int, image: np.ndarray, radius: float) -> np.ndarray:
+    if image.dtype == bool:
+        return _by_octagon(operation, image.view(np.uint8), radius).view(bool)
+    squares = round(0.41 * radius)
+    for kernel, steps in ((_SQUARE, squares), (_CROSS, round(radius) - squares)):
+        if steps > 0:
+            image = cv2.morphologyEx(image, operation, kernel, iterations=steps)
+    return image
+
+
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur, cut off at three standard deviations."""
+    size = 2 * int(np.ceil(3 * sigma)) + 1
+    return cv2.GaussianBlur(image, (size, size), sigma)
+
+
+def shrink(image: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of each `factor` × `factor` block; a partial block is padded with its edge."""
+    if factor == 1:
+        return image
+    rows, columns = -image.shape[0] % factor, -image.shape[1] % factor
+    if rows or columns:
+        image = cv2.copyMakeBorder(image, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+    size = (image.shape[1] // factor, image.shape[0] // factor)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def enlarge(
+    image: np.ndarray, factor: int, shape: tuple[int, ...], smooth: bool = True
+) -> np.ndarray:
+    """Undo `shrink`, to the original shape."""
+    if factor == 1:
+        return image
+    method = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
+    return cv2.resize(image, None, fx=factor, fy=factor, interpolation=method)[
+        : shape[0], : shape[1]
+    ]
+
+
+@dataclass(frozen=True)
+class Objects:
+    """The labelled pixels of a frame as flat lists, in which sums take milliseconds."""
+
+    shape: tuple[int, ...]
+    ids: np.ndarray
+    """(object,) the labels that occur, ascending."""
+    pixels: np.ndarray
+    """(pixel,) flat positions in the frame."""
+    owners: np.ndarray
+    """(pixel,) positions in `ids`."""
+
+    @classmethod
+    def of(cls, labels: np.ndarray) -> "Objects":
+        """List the objects of a label image."""
+        pixels = np.flatnonzero(labels > 0)
+        return cls.from_pixels(labels.shape, pixels, labels.ravel()[pixels])
+
+    @classmethod
+    def from_pixels(
+        cls, shape: tuple[int, ...], pixels: np.ndarray, labels: np.ndarray
+    ) -> "Objects":
+        """List objects from flat positions and the label of each."""
+        if labels.max(initial=0) > 4 * len(labels) + 1000:
+            ids, owners = np.unique(labels, return_inverse=True)
+            return cls(shape, ids, pixels, owners)
+        labels = labels.astype(np.intp, copy=False)
+        occurs = np.bincount(labels) > 0
+        return cls(shape, np.flatnonzero(occurs), pixels, (np.cumsum(occurs) - 1)[labels])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """(object,): the sum of per-pixel values."""
+        return np.bincount(self.owners, values, len(self))
+
+    def paint(self, values: np.ndarray) -> np.ndarray:
+        """An image with each object in its value, on 0."""
+        image = np.zeros(self.shape, values.dtype)
+        image.ravel()[self.pixels] = values[self.owners]
+        return image
+
+    @cached_property
+    def numbered(self) -> np.ndarray:
+        """The objects as 1, 2, 3..., in a type that OpenCV can dilate."""
+        return self.paint(np.arange(1, len(self) + 1, dtype="u2" if len(self) < 65535 else "f4"))
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """(object,) in pixels."""
+        return np.bincount(self.owners, minlength=len(self))
+
+    @cached_property
+    def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
+        """The y and the x of each pixel."""
+        y = self.pixels // self.shape[1]
+        return y, self.pixels - y * self.shape[1]
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """(object, 2): y and x."""
+        return np.stack([self.sum(axis) for axis in self.coordinates], axis=1) / self.areas[:, None]
+
+    @cached_property
+    def diameter(self) -> float:
+        """That of a disc with the typical area; specks of debris have little say."""
+        if not len(self):
+            return 0.0
+        typical = np.quantile(self.areas, 0.5, weights=np.sqrt(self.areas), method="inverted_cdf")
+        return float(2 * np.sqrt(typical / np.pi))

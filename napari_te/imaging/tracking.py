@@ -1,0 +1,169 @@
+"""Following cells from frame to frame, by distance and overlap. A doubtful link is not made."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from napari_te.imaging import linking
+from napari_te.imaging.morphology import Objects
+from napari_te.imaging.steadying import Overlaps, steady
+from napari_te.model.settings.cells import CellSettings
+from napari_te.model.tracking import TrackedFrame
+
+MAX_FRAMES_JOINED = 2
+TRACK = np.dtype(
+    [
+        ("id", int),
+        ("centre", float, 2),
+        ("area", float),
+        ("own_area", float),  # when it was last seen without a touching neighbour
+        ("seen_alone", int),
+        ("joined", int),
+        ("missed", int),
+        ("merged", bool),
+    ]
+)
+
+
+class Tracker:
+    """Takes the objects of one frame after another, and names each cell for good.
+
+    With `steadying`, masks may be parted or rejoined to agree with the last frame.
+    """
+
+    def __init__(self, settings: CellSettings, steadying: bool) -> None:
+        self._settings, self._steadying = settings, steadying
+        self._tracks = np.zeros(0, TRACK)  # the last frame's cells in order, then the missing
+        self._before: Objects | None = None
+        self._drift = np.zeros(2)
+        self._next_id = 1
+
+    def add(self, objects: Objects, ids: np.ndarray | None = None) -> TrackedFrame:
+        """Track the next frame. With `ids` for its objects, only the drift is worked out."""
+        if not len(objects):  # a dropped frame says nothing of the cells
+            return TrackedFrame(np.zeros(objects.shape, np.int32), self._drift_so_far())
+        if self._before is None or ids is not None:
+            if self._before is not None:
+                self._follow_stage(self._before, objects)
+            cells = _describe(objects)
+            cells["id"] = np.arange(1, len(objects) + 1) if ids is None else ids
+            return self._remember(objects, cells, self._tracks[:0], {})
+
+        before, tracks = self._before, self._tracks
+        shift, move = self._follow_stage(before, objects)
+        overlaps = Overlaps.of(before, objects, shift)
+        cells = _describe(objects)
+        if self._steadying:
+            last = tracks[: len(before)]
+            may_join = (last["joined"] < MAX_FRAMES_JOINED) & ~last["merged"]
+            found = steady(
+                before, objects, overlaps, last["own_area"], last["seen_alone"] > 1, may_join
+            )
+            if found.objects is not objects:
+                objects = found.objects
+                overlaps, cells = Overlaps.of(before, objects, shift), _describe(objects)
+            cells["joined"], cells["merged"] = found.joined, found.merged
+            cells["seen_alone"] = ~found.parted
+
+        links = self._candidates(cells, overlaps, move, objects.diameter)
+        chosen = linking.assign(links, len(tracks), len(cells))
+        ended = np.zeros(len(tracks), bool)
+        ended[linking.doubtful(links, chosen, len(cells))] = True
+        mothers = _find_divisions(tracks, cells, chosen)
+        ended[list(mothers.values())] = True
+        ended |= (chosen >= 0) & cells["merged"][chosen] & ~tracks["merged"]
+        ended[overlaps.before[cells["merged"][overlaps.now] & (chosen[overlaps.before] < 0)]] = True
+
+        going_on = (chosen >= 0) & ~ended
+        _continue(tracks[going_on], cells, chosen[going_on])
+        new = np.flatnonzero(cells["id"] == 0)
+        cells["id"][new] = self._next_id + np.arange(len(new))
+        tracks["missed"] += 1
+        missing = tracks[(chosen < 0) & ~ended & (tracks["missed"] <= self._settings.max_gap)]
+        parents = {
+            int(cells["id"][cell]): int(tracks["id"][mother])
+            for cell, mother in mothers.items()
+            if not tracks["merged"][mother]
+        }
+        return self._remember(objects, cells, missing, parents)
+
+    def _follow_stage(self, before: Objects, now: Objects) -> tuple[np.ndarray, float]:
+        shift, move = linking.estimate_step(before.centres, now.centres, now.diameter)
+        self._drift = self._drift + shift
+        self._tracks["centre"] += shift
+        return shift, move
+
+    def _candidates(
+        self, cells: np.ndarray, overlaps: Overlaps, move: float, diameter: float
+    ) -> linking.Links:
+        tracks = self._tracks
+        spread = np.sqrt(1 + tracks["missed"]) * max(move / 1.18, 0.1 * diameter)
+        reach = np.clip(5 * spread, diameter, 5 * diameter)
+        if self._settings.max_move:
+            reach = np.sqrt(1 + tracks["missed"]) * self._settings.max_move
+        track, cell, distance = linking.nearby_pairs(tracks["centre"], cells["centre"], reach)
+
+        shared = np.zeros(len(track))
+        _, linked, overlapping = np.intersect1d(
+            track * len(cells) + cell, overlaps.before * len(cells) + overlaps.now, True, True
+        )
+        shared[linked] = overlaps.pixels[overlapping]
+        areas = tracks["area"][track], cells["area"][cell]
+        # Heavy tails: now and then a cell does leap, or change its size.
+        costs = 4 * np.log1p((distance / spread[track]) ** 2 / 6)
+        costs += 1.5 * np.log1p((np.log(areas[0] / areas[1]) / 0.25) ** 2)
+        costs += 2 * tracks["missed"][track] - 2 * shared / (areas[0] + areas[1] - shared)
+        return linking.Links(track, cell, costs)
+
+    def _remember(
+        self, objects: Objects, cells: np.ndarray, missing: np.ndarray, parents: dict[int, int]
+    ) -> TrackedFrame:
+        self._before, self._tracks = objects, np.concatenate([cells, missing])
+        self._next_id = max(self._next_id, int(cells["id"].max()) + 1)
+        merged = tuple(cells["id"][cells["merged"]].tolist())
+        labels = objects.paint(cells["id"].astype(np.int32))
+        return TrackedFrame(labels, self._drift_so_far(), merged, parents)
+
+    def _drift_so_far(self) -> tuple[float, float]:
+        return float(self._drift[0]), float(self._drift[1])
+
+
+def _describe(objects: Objects) -> np.ndarray:
+    cells = np.zeros(len(objects), TRACK)
+    cells["centre"], cells["seen_alone"] = objects.centres, 1
+    cells["area"] = cells["own_area"] = objects.areas
+    return cells
+
+
+def _continue(tracks: np.ndarray, cells: np.ndarray, at: np.ndarray) -> None:
+    """Hand the tracks' ids and history on to their cells."""
+    cells["id"][at] = tracks["id"]
+    cells["own_area"][at] = np.where(cells["seen_alone"][at], cells["area"][at], tracks["own_area"])
+    cells["seen_alone"][at] += tracks["seen_alone"]
+    cells["joined"][at] *= 1 + tracks["joined"]
+    cells["merged"][at] |= tracks["merged"]
+
+
+def _find_divisions(tracks: np.ndarray, cells: np.ndarray, chosen: np.ndarray) -> dict[int, int]:
+    """Each daughter cell's mother track: two like cells whose middle is where one cell was."""
+    unclaimed = np.setdiff1d(np.arange(len(cells)), chosen)
+    mothers: dict[int, int] = {}
+    if not len(unclaimed):
+        return mothers
+    nearest = KDTree(tracks["centre"]).query(cells["centre"][unclaimed], 3)[1]
+    for cell, near in zip(unclaimed.tolist(), nearest.tolist(), strict=True):
+        for mother in (index for index in near if index < len(tracks)):
+            others = [chosen[mother]] if chosen[mother] >= 0 else unclaimed[nearest[:, 0] == mother]
+            sister = next((int(other) for other in others if other != cell), None)
+            if sister is None or cell in mothers or sister in mothers or tracks["missed"][mother]:
+                continue
+            if _look_like_daughters(cells[[cell, sister]], tracks[mother]):
+                mothers |= {cell: mother, sister: mother}
+    return mothers
+
+
+def _look_like_daughters(pair: np.ndarray, mother: np.ndarray) -> bool:
+    size, areas = np.sqrt(mother["area"]), pair["area"]
+    apart = np.linalg.norm(pair["centre"][0] - pair["centre"][1])
+    off_centre = np.linalg.norm(pair["centre"].mean(axis=0) - mother["centre"])
+    leeway = size if areas.max() < 0.75 * mother["area"] else 0.3 * apart
+    return bool(areas.max() < 2.2 * areas.min() and apart < 3.5 * size and off_centre < leeway)

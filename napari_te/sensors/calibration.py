@@ -1,0 +1,35 @@
+"""Bleed-through, fitted on the per-cell sums of control cells."""
+
+import numpy as np
+
+from napari_te.model.errors import InputError
+from napari_te.model.measurements import Calibration, Measurements, Probe
+
+MIN_CELLS = 3
+OUTLIER_MADS = 5
+
+
+def fit_bleed_through(
+    name: str, control: Measurements, probe: Probe, own: int, other: int
+) -> Calibration:
+    """The share of a dye's `own` channel that shows in the `other`, from cells with that dye only.
+
+    Pixels are not regressed: their noise would flatten the slope.
+    """
+    columns = control.columns
+    pixels = columns[probe.column("pixels")]
+    usable = (pixels > 0) & (columns[probe.column("lost")] == 0) & (columns[probe.column(own)] > 0)
+    cells = np.unique(columns["cell"][usable], return_inverse=True)[1]
+    if cells.max(initial=-1) + 1 < MIN_CELLS:
+        raise InputError(
+            f"The control {control.field} has fewer than {MIN_CELLS} unsaturated cells in channel "
+            f"{control.channel_names[own]}. Check that it is the right control."
+        )
+    area = np.bincount(cells, pixels[usable])
+    x, y = (np.bincount(cells, columns[probe.column(c)][usable]) / area for c in (own, other))
+    rough = np.quantile(y / x, 0.5, weights=x, method="inverted_cdf")
+    residuals = np.abs(y - rough * x) / np.sqrt(x)
+    used = residuals <= OUTLIER_MADS * np.median(residuals) + 1e-9
+    slope = float(y[used].sum() / x[used].sum())
+    names = control.channel_names
+    return Calibration(name, names[own], names[other], slope, x, y, used)

@@ -1,0 +1,86 @@
+"""From one field's channel sums, or from a table of channel intensities, to reporter traces."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from napari_te.model.errors import InputError
+from napari_te.model.measurements import Measurements, Probe
+from napari_te.model.settings.reporters import QualitySettings, TraceSettings
+from napari_te.model.timegrid import usual_interval
+from napari_te.model.traces import Traces
+from napari_te.sensors.formulas import Formula, bind
+from napari_te.sensors.quality import bad_cells, bad_frames
+
+
+def field_traces(
+    measured: Measurements,
+    settings: TraceSettings,
+    quality: QualitySettings,
+    restored: Collection[str] = (),
+) -> Traces:
+    """The traces of one field, checked for quality. `restored` cells are kept regardless."""
+    columns = measured.columns
+    cells, rows = np.unique(columns["cell"], return_inverse=True)
+
+    @cache
+    def grid(name: str) -> np.ndarray:
+        values = np.full((len(cells), measured.n_frames), np.nan)
+        values[rows, columns["frame"]] = columns[name]
+        return values
+
+    def means(probe: Probe) -> dict[int, np.ndarray]:
+        pixels = grid(probe.column("pixels"))
+        pixels = np.where(pixels > 0, pixels, np.nan)
+        return {channel: grid(probe.column(channel)) / pixels for channel in probe.channels}
+
+    formulas = bind(settings, measured.channel_names, measured.field)
+    values = np.array([formula(means) for formula in formulas])
+    gaps = bad_frames(grid, cells, formulas, values, quality)
+    reasons = bad_cells(grid, formulas, values, gaps, quality)
+    for mask in gaps.values():
+        mask[reasons != ""] = False  # an excluded cell keeps all its values, to be restored
+        values[:, mask] = np.nan
+    reasons[np.isin(cells.astype(str), list(restored))] = ""
+
+    measures = {name: grid(name) for name in ("frame", "y", "x", "area", "drift y", "drift x")}
+    for channel in sorted({channel for formula in formulas for channel in formula.channels}):
+        measures[f"background {measured.channel_names[channel]}"] = grid(f"background {channel}")
+    traces = Traces.from_arrays(
+        {formula.reporter.name: own for formula, own in zip(formulas, values, strict=True)},
+        measured.times,
+        field=measured.field,
+        cell=cells,
+        time_unit="frame" if measured.times is None else "s",
+    )
+    return replace(
+        traces,
+        cells=traces.cells.assign(excluded=reasons.astype(str)),
+        gaps=gaps,
+        measures=measures,
+        delays=_delays(measured, formulas),
+        notes=measured.notes,
+    )
+
+
+def apply_formulas(intensities: Traces, settings: TraceSettings) -> Traces:
+    """Reporters from traces of channel intensities, such as Fiji's Multi Measure gives."""
+    formulas = bind(settings, intensities.reporters, "The table")
+    for formula in formulas:
+        if formula.reporter.kind == "ktr":
+            raise InputError(
+                f"A table has no ring and nucleus. Write {formula.reporter.name} as the ratio of "
+                "its cytoplasm column to its nucleus column."
+            )
+    values = [f(lambda probe: {c: intensities.values[c] for c in probe.channels}) for f in formulas]
+    names = tuple(formula.reporter.name for formula in formulas)
+    return replace(intensities, reporters=names, values=np.array(values), delays={})
+
+
+def _delays(measured: Measurements, formulas: Sequence[Formula]) -> dict[str, float]:
+    if measured.channel_delays is None or measured.times is None or measured.n_frames < 2:
+        return {}
+    shares = measured.channel_delays / usual_interval(measured.times)
+    return {f.reporter.name: float(shares[f.channels].mean()) for f in formulas}
