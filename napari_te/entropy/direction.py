@@ -23,7 +23,8 @@ DELAY_MARGIN = 1.35
 CORRELATED_Z = 2.5
 MIXING_REACH = 4.0
 """Mixing makes a lagged correlation of at most this many times the same-frame one."""
-STRONGER_REVERSE = 2.0
+STRONGER_REVERSE = 1.3
+"""A reverse link of the opposite sign that is this much stronger explains the asymmetry."""
 
 SHARED = "a signal that both reporters share could explain it"
 FEEDBACK = "possible feedback: the reverse link and shared noise could explain it"

@@ -14,7 +14,7 @@ from napari_te.model.measurements import Columns, Probe
 from napari_te.model.movie import Movie
 from napari_te.model.settings.measuring import MeasureSettings
 
-MIN_SHIFT = 0.25  # pixels
+MIN_SHIFT = 0.4  # pixels
 BEYOND_THE_MASK = ("ring", "cytoplasm")
 
 

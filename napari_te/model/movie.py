@@ -37,6 +37,8 @@ class Movie:
     """The axes that were found in the file, in its order."""
     files: tuple[Path, ...] = ()
     """Everything that the pixels are read from. Empty for a movie in memory."""
+    position: int = 0
+    """Its number among the positions and series of its file."""
     notes: tuple[str, ...] = ()
     """What the user should know of how it was read."""
 

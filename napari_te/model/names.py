@@ -8,6 +8,8 @@ from napari_te.model.errors import InputError
 
 def natural_key(name: str) -> list[str | int]:
     """Sort key that puts t2 before t10."""
+    if name.isdecimal() and len(name) < 19:
+        return ["", int(name), ""]
     parts = re.split(r"([0-9]{1,18})", name)
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from napari_te.model.settings.screening import ScreenSettings
@@ -55,3 +56,17 @@ class Plan:
     curve: pd.DataFrame
     """cells, and the power of significant and directed."""
     summary: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """The cells behind one estimate."""
+
+    cells: np.ndarray
+    """Their positions in the traces."""
+    points: np.ndarray
+    """(cell, 2): the source at `lag` and the target, each less what the rest predicts."""
+    source: str
+    target: str
+    lag: int
+    title: str

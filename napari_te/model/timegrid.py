@@ -73,6 +73,11 @@ def _place(
     return grid, slots
 
 
+def nearest_slots(grid: np.ndarray, times: np.ndarray | float) -> np.ndarray:
+    """The position on the grid that is nearest to each time."""
+    return np.asarray(np.searchsorted((grid[1:] + grid[:-1]) / 2, times))
+
+
 def display_unit(times: np.ndarray, unit: str) -> tuple[float, str]:
     """The factor and unit in which people read these times: minutes for a long run in seconds."""
     if unit == "s" and len(times) and np.ptp(times) >= 600:

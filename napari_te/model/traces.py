@@ -9,11 +9,20 @@ import pandas as pd
 
 from napari_te.model.errors import InputError
 from napari_te.model.names import natural_key
-from napari_te.model.timegrid import common_grid
+from napari_te.model.timegrid import common_grid, nearest_slots
 
 DEFAULT_CONDITION = "all"
 DEFAULT_FIELD = "0"
-CELL_COLUMNS = ["condition", "replicate", "field", "cell", "excluded"]
+MAX_VALUES = 500_000_000
+
+
+def check_size(n_series: int, n_cells: int, n_times: int) -> None:
+    """Refuse traces past the limit, before their arrays are made."""
+    if n_series * int(n_cells) * n_times > MAX_VALUES:
+        raise InputError(
+            f"{n_cells:,} cells at {n_times:,} times make more than {MAX_VALUES:,} values, the limit. "
+            "Check the cell and time columns, or split the experiment."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +37,7 @@ class Traces:
     cells: pd.DataFrame
     """A row of text per cell: condition, replicate, field, cell, and the reason it is excluded.
 
-    Condition, field and cell together name a cell. Replicate and excluded may be empty.
+    The first four together name a cell. Replicate and excluded may be empty.
     """
     time_unit: str = "frame"
     """"s", "min", "h", "frame", or "" where a table does not say."""
@@ -40,6 +49,15 @@ class Traces:
     delays: Mapping[str, float] = field(default_factory=dict)
     """When within a frame each reporter was taken, as a share of the interval, where known."""
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (len(self.reporters), len(self.cells), self.times.size):
+            raise InputError(
+                f"The values are (reporter, cell, time) {self.values.shape}, but there are "
+                f"{len(self.reporters)} reporters, {len(self.cells)} cells and {self.times.size} times."
+            )
+        if not (np.isfinite(self.times).all() and (np.diff(self.times) > 0).all()):
+            raise InputError("The times must be numbers that increase.")
 
     @classmethod
     def from_arrays(
@@ -66,6 +84,10 @@ class Traces:
 
         def per_cell(given: Any, default: Any) -> np.ndarray:
             names = np.asarray(default if given is None else given).astype(str)
+            if names.shape not in ((), (n_cells,)):
+                raise InputError(
+                    f"Give one name for each of the {n_cells} cells, not {names.size}."
+                )
             return np.broadcast_to(names, n_cells)
 
         cells = pd.DataFrame(
@@ -83,17 +105,44 @@ class Traces:
         return cls(tuple(arrays), values, np.asarray(times, dtype=float), cells, time_unit)
 
     @classmethod
+    def from_dataframe(cls, table: pd.DataFrame, time_unit: str = "") -> "Traces":
+        """From a row per cell and time, with the columns of `to_dataframe`.
+
+        `cell` and `time` are required. `read_traces` takes DataFrames in other layouts too.
+        """
+        from napari_te.model.long_form import from_long
+
+        return from_long(table, time_unit=time_unit)
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """A row per cell and time, as in traces.csv."""
+        from napari_te.model.long_form import to_long
+
+        return to_long(self)
+
+    @classmethod
     def pool(cls, parts: Sequence["Traces"]) -> "Traces":
         """Join the cells of several fields or conditions on one time grid."""
+        if len({frozenset(part.reporters) for part in parts}) > 1:
+            found = " and ".join(dict.fromkeys(", ".join(part.reporters) for part in parts))
+            raise InputError(f"The reporters differ ({found}). Give them the same names (--names).")
+        unit = parts[0].time_unit
+        if any(part.time_unit != unit for part in parts):
+            raise InputError(
+                "Some inputs have times in another unit than others, or none. "
+                "Give the frame interval (--interval)."
+            )
         times, slots = common_grid([part.times for part in parts])
+        ends = np.cumsum([len(part.cells) for part in parts])
 
         def join(arrays: list[np.ndarray | None], fill: float | bool) -> np.ndarray:
-            blocks = [np.full((len(part.cells), len(times)), fill) for part in parts]
-            for block, own, array in zip(blocks, slots, arrays, strict=True):
+            whole = np.full((ends[-1], len(times)), fill)
+            for block, own, array in zip(np.split(whole, ends[:-1]), slots, arrays, strict=True):
                 if array is not None:
                     block[:, own] = array
-            return np.concatenate(blocks)
+            return whole
 
+        check_size(len(parts[0].reporters), ends[-1], len(times))
         reasons = dict.fromkeys(reason for part in parts for reason in part.gaps)
         measures = dict.fromkeys(name for part in parts for name in part.measures)
         return replace(
@@ -104,9 +153,10 @@ class Traces:
             times=times,
             cells=pd.concat([part.cells for part in parts], ignore_index=True),
             gaps={name: join([p.gaps.get(name) for p in parts], False) for name in reasons},
-            measures={
-                name: join([p.measures.get(name) for p in parts], np.nan) for name in measures
-            },
+            measures={n: join([p.measures.get(n) for p in parts], np.nan) for n in measures},
+            delays=max(
+                (part.delays for part in parts), key=lambda own: np.ptp([*own.values()] or 0)
+            ),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )
 
@@ -134,6 +184,23 @@ class Traces:
             measures={name: array[cells] for name, array in self.measures.items()},
         )
 
+    def on_times(self, times: np.ndarray) -> "Traces":
+        """The same traces on a grid that includes their times, with gaps at the others."""
+        slots = nearest_slots(times, self.times)
+
+        def spread(array: np.ndarray, fill: float) -> np.ndarray:
+            whole = np.full((*array.shape[:-1], len(times)), fill)
+            whole[..., slots] = array
+            return whole
+
+        return replace(
+            self,
+            values=spread(self.values, np.nan),
+            times=times,
+            gaps={name: spread(mask, False) for name, mask in self.gaps.items()},
+            measures={name: spread(array, np.nan) for name, array in self.measures.items()},
+        )
+
     def kept(self) -> "Traces":
         """The cells that are not excluded."""
         keep = (self.cells["excluded"] == "").to_numpy()
@@ -141,8 +208,9 @@ class Traces:
 
     def cell_order(self) -> np.ndarray:
         """Positions that sort the cells by field and name, whatever order they came in."""
-        keys = [
-            (natural_key(field), condition, natural_key(cell))
-            for condition, field, cell in self.cells[["condition", "field", "cell"]].to_numpy()
-        ]
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=int)
+        ranks = []
+        for column in ("cell", "replicate", "condition", "field"):
+            codes, names = pd.factorize(self.cells[column])
+            keys = [natural_key(name) for name in names.tolist()]
+            ranks.append(np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes])
+        return np.lexsort(ranks)

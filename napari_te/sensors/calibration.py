@@ -1,5 +1,7 @@
 """Bleed-through, fitted on the per-cell sums of control cells."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from napari_te.model.errors import InputError
@@ -10,13 +12,17 @@ OUTLIER_MADS = 5
 
 
 def fit_bleed_through(
-    name: str, control: Measurements, probe: Probe, own: int, other: int
+    name: str, controls: Sequence[Measurements], probe: Probe, own: int, other: int
 ) -> Calibration:
     """The share of a dye's `own` channel that shows in the `other`, from cells with that dye only.
 
     Pixels are not regressed: their noise would flatten the slope.
     """
-    columns = control.columns
+    control = controls[0]
+    columns = {key: np.concatenate([c.columns[key] for c in controls]) for key in control.columns}
+    columns["cell"] = np.concatenate(
+        [n * 2**31 + c.columns["cell"] for n, c in enumerate(controls)]
+    )
     pixels = columns[probe.column("pixels")]
     usable = (pixels > 0) & (columns[probe.column("lost")] == 0) & (columns[probe.column(own)] > 0)
     cells = np.unique(columns["cell"][usable], return_inverse=True)[1]

@@ -1,6 +1,6 @@
 """From one field's channel sums, or from a table of channel intensities, to reporter traces."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -19,9 +19,8 @@ def field_traces(
     measured: Measurements,
     settings: TraceSettings,
     quality: QualitySettings,
-    restored: Collection[str] = (),
 ) -> Traces:
-    """The traces of one field, checked for quality. `restored` cells are kept regardless."""
+    """The traces of one field, checked for quality."""
     columns = measured.columns
     cells, rows = np.unique(columns["cell"], return_inverse=True)
 
@@ -43,7 +42,6 @@ def field_traces(
     for mask in gaps.values():
         mask[reasons != ""] = False  # an excluded cell keeps all its values, to be restored
         values[:, mask] = np.nan
-    reasons[np.isin(cells.astype(str), list(restored))] = ""
 
     measures = {name: grid(name) for name in ("frame", "y", "x", "area", "drift y", "drift x")}
     for channel in sorted({channel for formula in formulas for channel in formula.channels}):
@@ -67,14 +65,17 @@ def field_traces(
 
 def apply_formulas(intensities: Traces, settings: TraceSettings) -> Traces:
     """Reporters from traces of channel intensities, such as Fiji's Multi Measure gives."""
-    formulas = bind(settings, intensities.reporters, "The table")
+    columns = [*intensities.reporters, *intensities.measures]
+    formulas = bind(settings, columns, "The table")
     for formula in formulas:
         if formula.reporter.kind == "ktr":
             raise InputError(
                 f"A table has no ring and nucleus. Write {formula.reporter.name} as the ratio of "
                 "its cytoplasm column to its nucleus column."
             )
-    values = [f(lambda probe: {c: intensities.values[c] for c in probe.channels}) for f in formulas]
+    values = [
+        f(lambda probe: {c: intensities[columns[c]] for c in probe.channels}) for f in formulas
+    ]
     names = tuple(formula.reporter.name for formula in formulas)
     return replace(intensities, reporters=names, values=np.array(values), delays={})
 

@@ -1,8 +1,17 @@
 """How a movie file is read."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from napari_te.model.settings.base import Commas, Seconds, Settings, setting
+
+
+def _check_z(value: Any) -> str:
+    text = str(value).strip().lower()
+    if text not in ("max", "mean") and not text.isdecimal():
+        raise ValueError(f"write max, mean or the number of a plane, not {value!r}")
+    return text
 
 
 class MovieSettings(Settings):
@@ -19,9 +28,9 @@ class MovieSettings(Settings):
         None,
         "Axes",
         "The file's axes in order, such as TCYX: T time, C channel, Z depth, P position. "
-        "Empty: as the file says.",
+        "Sizes unfold a flat stack: TP3C2YX. Empty: as the file says.",
     )
-    z: str = setting(
+    z: Annotated[str, BeforeValidator(_check_z)] = setting(
         "max", "Z planes", "max or mean to project a stack, or the number of one plane."
     )
     channel_names: Annotated[tuple[str, ...], Commas] = setting(

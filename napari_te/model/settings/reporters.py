@@ -16,7 +16,6 @@ CHANNEL_ROLES = {
     "efficiency": ("FRET", "donor", "acceptor"),
 }
 """What each kind of reporter needs, in order."""
-TRACE_COLUMNS = ("condition", "field", "cell", "frame", "time", "y", "x", "excluded", "replicate")
 
 
 class Reporter(Settings):

@@ -1,0 +1,237 @@
+"""The commands."""
+
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import napari_te as nte
+from napari_te.cli.console import BAD_INPUT, SOME_FIELDS_FAILED, complain, reporting
+from napari_te.cli.options import with_settings
+from napari_te.model.experiment import Input
+from napari_te.model.settings.cells import CellSettings
+from napari_te.model.settings.measuring import MeasureSettings
+from napari_te.model.settings.movies import MovieSettings
+from napari_te.model.settings.reporters import QualitySettings, TraceSettings
+from napari_te.model.settings.screening import PlanSettings, ScreenSettings
+from napari_te.model.settings.tables import TableSettings
+
+if TYPE_CHECKING:
+    from napari_te.pipeline.analysis import Analysis
+
+app = typer.Typer(
+    help="From time-lapse movies or tables of traces to time-resolved transfer entropy.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+Files = Annotated[list[str], typer.Argument(show_default=False)]
+Out = Annotated[Path, typer.Option(help="The results folder.", show_default=False)]
+FigureFolder = Annotated[Path | None, typer.Option(help="A folder for the table and the figure.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Move other files that are in the way to earlier/.")
+]
+Formats = Annotated[str, typer.Option(help="The figures' formats: any of png,svg,pdf.")]
+View = Annotated[bool, typer.Option("--view", help="Open the result in napari.")]
+PER_FILE = "Inputs: one value for all files, or one for each, separated by commas"
+PER_TABLE = ("condition", "replicate", "stimulus_frame")
+
+
+@app.callback(invoke_without_command=True)
+def show_version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"napari-te {nte.__version__}")
+
+
+@app.command()
+def demo(out: Out = Path("demo"), view: View = False, overwrite: Overwrite = False) -> None:
+    """Simulate movies with a known link, and find it from the pixels alone."""
+    with reporting() as progress:
+        from napari_te.pipeline.demo import planted_link, simulated_experiment
+
+        experiment = simulated_experiment(out.absolute() / "simulated-movies", progress=progress)
+        analysis = nte.run(experiment, out=out, overwrite=overwrite, progress=progress)
+    print(planted_link())
+    _finish(analysis, out, view)
+
+
+@app.command()
+@with_settings(PER_FILE, Input, (*PER_TABLE, "labels", "positions"))
+@with_settings("Reading movies", MovieSettings)
+@with_settings("Cells", CellSettings)
+@with_settings("Corrections", MeasureSettings)
+@with_settings("Traces", TraceSettings)
+@with_settings("Quality control", QualitySettings)
+@with_settings("Screen", ScreenSettings)
+def run(
+    files: Files,
+    out: Out,
+    overwrite: Overwrite = False,
+    formats: Formats = "png",
+    view: View = False,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
+    **options: Any,
+) -> None:
+    """Segment, track, extract and screen movies, or run an experiment.toml. A stopped run resumes."""
+    _analyse(files, out, formats, view, overwrite=overwrite, scheduler=scheduler, **options)
+
+
+@app.command()
+@with_settings("Screen", ScreenSettings)
+@with_settings(PER_FILE, Input, PER_TABLE)
+@with_settings("Reading tables", TableSettings)
+@with_settings("Reading tables", MovieSettings, ["interval"])
+@with_settings("Tables of channel intensities", TraceSettings)
+def screen(
+    files: Files,
+    out: Out,
+    overwrite: Overwrite = False,
+    formats: Formats = "png",
+    view: View = False,
+    **options: Any,
+) -> None:
+    """Screen tables of traces. Several conditions are compared."""
+    _analyse(files, out, formats, view, overwrite=overwrite, **options)
+
+
+@app.command()
+@with_settings("Screen", ScreenSettings, ["target_lags", "unit"])
+@with_settings("Reading tables", TableSettings)
+def scan(
+    files: Files,
+    longest: Annotated[int, typer.Option(help="The longest source lag.")] = 6,
+    out: FigureFolder = None,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Show transfer entropy against the source lag, and where it saturates."""
+    with reporting():
+        from napari_te.plots.diagnostics import draw_lag_scan
+
+        screening = {name: options.pop(name) for name in ("target_lags", "unit") if name in options}
+        found = nte.scan_lags(nte.read_traces(*files, **options), longest, **screening)
+        _write_extra(
+            out, "lag-scan", found.table, lambda drawing: draw_lag_scan(drawing, found), overwrite
+        )
+    print(found.summary)
+
+
+@app.command()
+@with_settings("Plan", PlanSettings)
+@with_settings("Screen", ScreenSettings, ["lags", "window", "alpha"])
+def plan(
+    pilot: Annotated[Path | None, typer.Argument(help="A pilot's results folder.")] = None,
+    out: FigureFolder = None,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Work out how many cells are needed, from a pilot result or an expected effect."""
+    with reporting():
+        from napari_te.plots.diagnostics import draw_power
+
+        answer = nte.plan(pilot and nte.read_result(pilot), **options)
+        _write_extra(
+            out, "power", answer.curve, lambda drawing: draw_power(drawing, answer), overwrite
+        )
+    print(answer.summary)
+
+
+@app.command()
+@with_settings("Controls", TraceSettings, ["reporters", "unmix", "single_dye"])
+@with_settings("Reading movies", MovieSettings)
+@with_settings("Corrections", MeasureSettings, ["background", "dark", "flat", "saturation"])
+def calibrate(out: FigureFolder = None, overwrite: Overwrite = False, **options: Any) -> None:
+    """Fit bleed-through on control movies: --reporter A=corrected:1/0/2,donor_only=F,acceptor_only=F"""
+    with reporting() as progress:
+        import pandas as pd
+
+        from napari_te.plots.diagnostics import draw_calibrations
+
+        fits = nte.calibrate(progress, **options)
+        rows = [(f.name, f.own_channel, f.other_channel, f.slope, f.used.sum()) for f in fits]
+        table = pd.DataFrame(
+            rows, columns=["name", "own_channel", "other_channel", "slope", "cells"]
+        )
+        _write_extra(
+            out, "calibration", table, lambda drawing: draw_calibrations(drawing, fits), overwrite
+        )
+    print(table.to_string(index=False))
+
+
+@app.command()
+@with_settings("Reading movies", MovieSettings)
+@with_settings("Reading tables", TableSettings)
+def inspect(files: Files, **options: Any) -> None:
+    """Show how files are read: a movie's axes, channels and times, or a table's columns."""
+    with reporting() as progress:
+        from napari_te.io.cache import Cache
+        from napari_te.pipeline.analysis import analyse
+        from napari_te.pipeline.batch import build_experiment
+        from napari_te.pipeline.describe import describe_inputs
+
+        analysis = analyse(
+            build_experiment(files, options), Cache.temporary(), until="data", progress=progress
+        )
+    print(describe_inputs(analysis))
+
+
+@app.command()
+def paper(out: Out, view: View = False, overwrite: Overwrite = False) -> None:
+    """Fetch the traces of Imaizumi et al. (2022) and compare wild type and mutant."""
+    with reporting() as progress:
+        from napari_te.io.samples import CREDIT
+
+        print(CREDIT)
+        analysis = nte.run(nte.paper_experiment(), out=out, overwrite=overwrite, progress=progress)
+    _finish(analysis, out, view)
+
+
+def _analyse(files: list[str], out: Path, formats: str, view: bool, **options: Any) -> None:
+    with reporting() as progress:
+        analysis = nte.run(
+            *files, out=out, formats=formats.lower().split(","), progress=progress, **options
+        )
+    _finish(analysis, out, view)
+
+
+def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
+    from napari_te.pipeline.describe import describe_traces
+
+    print(describe_traces(analysis))
+    if analysis.result is not None:
+        print(analysis.result.summary)
+        print(f"Saved in {out}. Start with report.html.")
+    for name, why in analysis.failures.items():
+        complain(f"{name} is left out. {why}")
+    if analysis.problem:
+        complain(f"{analysis.problem} The traces are saved in {out}.")
+    if view:
+        subprocess.run(
+            [sys.executable, "-m", "napari", "--plugin", "napari-te", str(out)], check=False
+        )
+    if analysis.failures or analysis.problem:
+        raise typer.Exit(BAD_INPUT if analysis.problem else SOME_FIELDS_FAILED)
+
+
+def _write_extra(out: Path | None, name: str, table: Any, draw: Any, overwrite: bool) -> None:
+    """One table and its figure, beside whatever else is in a folder."""
+    if out is None:
+        return
+    from napari_te.io.tables.writing import write_csv
+    from napari_te.plots.drawing import Drawing
+
+    if not overwrite and (
+        taken := [path.name for path in out.glob(f"{name}.*") if path.suffix in (".csv", ".png")]
+    ):
+        raise nte.InputError(
+            f"{out} already has {taken[0]}. Choose another folder, or replace it (--overwrite)."
+        )
+    drawing = Drawing.new((8, 3.8))
+    draw(drawing)
+    out.mkdir(parents=True, exist_ok=True)
+    drawing.save(out / f"{name}.png", "png")
+    write_csv(out / f"{name}.csv", table)

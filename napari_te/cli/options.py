@@ -1,0 +1,70 @@
+"""Command-line options, made from the settings models."""
+
+import inspect
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from napari_te.model.settings.base import Settings
+
+Command = Callable[..., None]
+
+
+def with_settings(
+    panel: str, model: type[Settings], only: Collection[str] | None = None
+) -> Callable[[Command], Command]:
+    """Give a command an option for each setting. Its `**options` get those that were used."""
+
+    def decorate(command: Command) -> Command:
+        fields = {
+            name: field
+            for name, field in model.model_fields.items()
+            if only is None or name in only
+        }
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        positional = [p for p in own if p.kind is not p.KEYWORD_ONLY]
+        added = [_parameter(name, field, panel) for name, field in fields.items()]
+
+        @wraps(command)
+        def wrapper(**values: Any) -> None:
+            command(
+                **{
+                    name: value
+                    for name, value in values.items()
+                    if name not in fields or value is not None
+                }
+            )
+
+        parameters = [*positional, *added, *own[len(positional) :]]
+        wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    """All values arrive as text, so that the settings alone check them."""
+    flag, metavar, choices = f"--{name.replace('_', '-')}", "VALUE", ""
+    annotation: Any = str
+    if field.annotation is bool:
+        flag, annotation, metavar = f"{flag}/--no-{flag[2:]}", bool, ""
+    elif name == "reporters":
+        flag, annotation, metavar = "--reporter", list[str], "SPEC"
+    elif get_origin(field.annotation) is Literal:
+        choices = f" One of: {', '.join(get_args(field.annotation))}."
+    default = "" if field.default in (None, (), "") else f" Default: {field.default}."
+    help = f"{field.description}{choices}{default}".replace("Empty:", "Default:")
+    option = typer.Option(
+        flag, help=help, metavar=metavar or None, rich_help_panel=panel, show_default=False
+    )
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[annotation | None, option],
+    )

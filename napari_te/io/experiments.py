@@ -1,0 +1,91 @@
+"""experiment.toml: settings under their own names, and a table for each input."""
+
+import os
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from napari_te.io.errors import require_file
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import GROUPS, Experiment, Input
+
+MAX_BYTES = 200_000_000
+LAYER = "layer:"
+"""Marks an input that is open in napari and has no file."""
+
+
+def read_experiment(path: Path) -> Experiment:
+    """Paths in the file count from its folder."""
+    require_file(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path.name} is too large for an experiment file.")
+    try:
+        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(
+            f"{path.name} is not valid TOML in UTF-8: {error}. Text needs quotes, and a Windows "
+            "path single ones: 'C:\\data'."
+        ) from None
+    options = {name.replace("-", "_"): value for name, value in options.items()}
+    # What holds for all inputs may stand at the top.
+    common = {name: options.pop(name) for name in Input.model_fields if name in options}
+    try:
+        rows = options.get("inputs", [{}])
+        if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+            raise InputError("begin each input with [[inputs]].")
+        options["inputs"] = [Input(**(common | row)) for row in rows]
+        experiment = Experiment().with_options(options)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    return map_paths(experiment, lambda name: absolute(name, path.parent))
+
+
+def write_experiment(path: Path, experiment: Experiment, folder: Path | None = None) -> None:
+    """Write the settings that differ from the defaults. `folder` is where the file will end up."""
+    values = map_paths(experiment, lambda name: relative(name, folder or path.parent))
+    dumped = values.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    flat: dict[str, Any] = {}
+    for name, value in dumped.items():
+        flat |= value if name in GROUPS else {name: value}
+    path.write_text(tomli_w.dumps(flat), encoding="utf-8")
+
+
+def absolute(name: str, folder: Path) -> str:
+    """A path that counts from `folder`, made absolute."""
+    return os.path.normpath(folder.absolute() / Path(name).expanduser())
+
+
+def relative(name: str, folder: Path) -> str:
+    """A path as seen from `folder`, with forward slashes; absolute if it is on another drive."""
+    try:
+        return Path(os.path.relpath(name, folder)).as_posix()
+    except ValueError:
+        return name
+
+
+def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experiment:
+    """A copy with every path in it changed."""
+
+    def one(path: Any) -> Any:
+        return path if path is None or str(path).startswith(LAYER) else change(str(path))
+
+    reporters = [
+        r.changed(donor_only=one(r.donor_only), acceptor_only=one(r.acceptor_only))
+        for r in experiment.traces.reporters
+    ]
+    inputs = [
+        row.changed(files=[*map(one, row.files)], labels=one(row.labels))
+        for row in experiment.inputs
+    ]
+    return experiment.with_options(
+        {
+            "inputs": inputs,
+            "dark": one(experiment.measure.dark),
+            "flat": one(experiment.measure.flat),
+            "reporters": reporters,
+            "single_dye": [*map(one, experiment.traces.single_dye)],
+        }
+    )

@@ -1,0 +1,62 @@
+"""Label movies and other movies out, a frame at a time."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from napari_te.model.movie import Movie
+
+CLASSIC_TIFF_BYTES = 2**32 - 2**26
+QUICK_DEFLATE: dict[str, Any] = {
+    "compression": "zlib",
+    "compressionargs": {"level": 1},
+    "maxworkers": 1,
+}
+
+
+def write_labels(path: Path, frames: Iterable[np.ndarray], shape: tuple[int, int, int]) -> None:
+    """Stream int32 label frames into a compressed TIFF."""
+    # Labels shrink at least twentyfold, and Fiji opens classic TIFF without a plugin.
+    with tifffile.TiffWriter(path, bigtiff=np.prod(shape) / 5 > CLASSIC_TIFF_BYTES) as writer:
+        writer.write(
+            (frame.view(np.uint32) for frame in frames),
+            shape=shape,
+            dtype=np.uint32,
+            photometric="minisblack",
+            metadata={"axes": "TYX"},
+            rowsperstrip=shape[1],
+            **QUICK_DEFLATE,
+        )
+
+
+def write_movie(path: Path, movie: Movie) -> None:
+    """Stream a movie into an OME-TIFF, with its channel names, times and pixel size."""
+    planes = list(np.ndindex(movie.shape[:2]))
+    metadata: dict[str, Any] = {"axes": "TCYX", "Channel": {"Name": list(movie.channel_names)}}
+    if movie.times is not None:
+        delays = np.zeros(movie.shape[1]) if movie.channel_delays is None else movie.channel_delays
+        metadata["Plane"] = {"DeltaT": [float(movie.times[t] + delays[c]) for t, c in planes]}
+    if movie.pixel_size:
+        metadata |= {"PhysicalSizeX": movie.pixel_size, "PhysicalSizeY": movie.pixel_size}
+    images = (movie.read_plane(*at) for at in planes)
+    unfinished = path.with_name(f".{path.name}.part")
+    try:
+        tifffile.imwrite(
+            unfinished,
+            (
+                np.zeros(movie.shape[2:], movie.dtype) if image is None else image
+                for image in images
+            ),
+            shape=movie.shape,
+            dtype=movie.dtype,
+            ome=True,
+            bigtiff=np.prod(movie.shape) * movie.dtype.itemsize > CLASSIC_TIFF_BYTES,
+            photometric="minisblack",
+            metadata=metadata,
+        )
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

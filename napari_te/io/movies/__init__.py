@@ -1,0 +1,132 @@
+"""Movies in the formats that microscopes write, read lazily and by named axes."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from napari_te.io.errors import reading, require_file
+from napari_te.io.movies.assembly import assemble
+from napari_te.io.movies.axes import settle_axes
+from napari_te.io.movies.series import images_in, join_files
+from napari_te.io.movies.stack import Stack, stack_of_array
+from napari_te.model.errors import InputError
+from napari_te.model.movie import Movie
+from napari_te.model.settings.base import split_commas
+from napari_te.model.settings.movies import MovieSettings
+
+TIFF = ("a TIFF", "tiff", "open_tiff")
+PICTURE = ("a picture", "pictures", "open_picture")
+ZARR = ("OME-Zarr", "ome_zarr", "open_zarr")
+FORMATS = {
+    **dict.fromkeys([".tif", ".tiff", ".stk", ".btf", ".tf8", ".lsm"], TIFF),
+    **dict.fromkeys([".png", ".jpg", ".jpeg"], PICTURE),
+    ".nd2": ("ND2", "nikon", "open_nd2"),
+    ".czi": ("CZI", "zeiss", "open_czi"),
+    ".lif": ("LIF", "leica", "open_lif"),
+    ".zarr": ZARR,
+}
+"""By suffix: the format's name, and its reader, which is imported only when it is needed."""
+
+PathLike = str | Path
+
+
+def read_movies(
+    path: PathLike | Sequence[PathLike], *more: PathLike, positions: Any = (), **options: Any
+) -> list[Movie]:
+    """A lazy movie for each position or series in a file or a folder.
+
+    Several paths are the parts of one acquisition, such as one file for each channel.
+    `positions` picks some by name or number; `options` are the fields of `MovieSettings`.
+    """
+    paths = [Path(p) for p in ([path] if isinstance(path, str | Path) else list(path)) + list(more)]
+    stacks = (
+        _open(paths[0]) if len(paths) == 1 else _open_parts(paths[0].absolute().parent.name, paths)
+    )
+    return _movies(stacks, MovieSettings(**options), [str(p) for p in split_commas(positions)])
+
+
+def read_movie(path: PathLike | Sequence[PathLike], *more: PathLike, **options: Any) -> Movie:
+    """As `read_movies`, for one field: the first, with a warning, if `positions` leaves several."""
+    first, *others = read_movies(path, *more, **options)
+    if others:
+        message = (
+            f"{first.name} is the first of {len(others) + 1} fields; read_movies gives them all."
+        )
+        warnings.warn(message, stacklevel=2)
+    return first
+
+
+def movies_from_array(
+    array: Any, name: str, named_axes: str | None = None, **options: Any
+) -> list[Movie]:
+    """Movies over pixels that are already open, in anything that slices like an array."""
+    axes = named_axes or "?" * (array.ndim - 2) + "YX"
+    return _movies([stack_of_array(name, axes, array)], MovieSettings(**options))
+
+
+def _open(path: Path) -> list[Stack]:
+    require_file(path)
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        if not any((path / marker).exists() for marker in (".zattrs", ".zgroup", "zarr.json")):
+            return _open_parts(path.resolve().name, images_in(path))
+        suffix = ".zarr"
+    if suffix == ".nd":  # MetaMorph's index to the images beside it
+        return _open_parts(path.stem, images_in(path.parent, f"{path.stem}_"))
+    if suffix not in FORMATS and not suffix[1:].isdecimal():
+        raise InputError(
+            f"{path.name} is not a movie that can be read. Use TIFF, ND2, CZI, LIF, OME-Zarr, or a "
+            "folder of TIFF, PNG or JPEG images."
+        )
+    kind, module, function = FORMATS.get(suffix, TIFF)
+    with reading(path.name, kind):
+        return getattr(import_module(f"{__name__}.{module}"), function)(path)
+
+
+def _open_parts(name: str, paths: Sequence[Path]) -> list[Stack]:
+    opened: dict[Path, list[Stack]] = {}
+    covered: set[Path] = set()
+    for path in paths:
+        if path.resolve() not in covered:  # one file of a multi-file TIFF opens them all
+            opened[path] = _open(path)
+            covered |= {file.resolve() for stack in opened[path] for file in stack.files}
+    whole = [
+        len(own) > 1 or own[0].size("P") > 1 or min(own[0].size("T"), own[0].size("C")) > 1
+        for own in opened.values()
+    ]
+    if len(opened) == 1 or all(whole):
+        return [stack for own in opened.values() for stack in own]
+    return [join_files(name, list(opened), [own[0] for own in opened.values()])]
+
+
+def _movies(
+    stacks: Sequence[Stack], settings: MovieSettings, positions: Sequence[str] = ()
+) -> list[Movie]:
+    found: list[Movie | Stack] = []
+    for stack in stacks:
+        with reading(stack.name, "a movie"):
+            found += (
+                [stack] if stack.refusal else assemble(settle_axes(stack, settings.axes), settings)
+            )
+    found = [replace(m, position=n) if isinstance(m, Movie) else m for n, m in enumerate(found)]
+    found = [_pick(found, wanted) for wanted in positions] or found
+    refusals = [
+        f"{item.name} cannot be read: {item.refusal}." for item in found if isinstance(item, Stack)
+    ]
+    movies = [item for item in found if isinstance(item, Movie)]
+    if not movies or (refusals and positions):
+        raise InputError(" ".join(refusals) or "The file holds no images.")
+    return [replace(movie, notes=(*movie.notes, *refusals)) for movie in movies]
+
+
+def _pick(found: Sequence[Movie | Stack], wanted: str) -> Movie | Stack:
+    if wanted.isdecimal() and int(wanted) < len(found):
+        return found[int(wanted)]
+    for item in found:
+        if f" {item.name}".casefold().endswith(f" {wanted}".casefold()):
+            return item
+    listing = ", ".join(f"{number} ({item.name})" for number, item in enumerate(found[:20]))
+    raise InputError(f"There is no position or series {wanted}. Choose from: {listing}.")

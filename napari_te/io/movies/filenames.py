@@ -1,0 +1,67 @@
+"""Reading time, channel, position and depth from the names of a set of files."""
+
+import re
+from collections.abc import Sequence
+from os.path import commonprefix
+
+LABELS = {
+    "T": "time|timepoint|frame|tp|sk|t",
+    "P": "position|pos|field|fld|fov|site|series|scene|xy|s|p|f",
+    "Z": "slice|plane|z",
+    "C": "channel|chan|ch|c|w",
+}
+MICRO_MANAGER = re.compile(r"img_(\d{9})_(.*)_(\d{3})$")
+WELL = re.compile(r"(?:^|[\W_])[A-P]\d\d?(?:$|[\W_])")
+
+
+def parse_names(names: Sequence[str], hold_time: bool) -> dict[str, list[str]]:
+    """For each axis that varies, each file's place on it. What is left over is under "?".
+
+    Times and depths are digits. `hold_time` says that each file is a movie already.
+    """
+    rests = [MICRO_MANAGER.sub(r"t\1_\2_z\3", name) for name in names]
+    places: dict[str, list[str]] = {}
+    for axis, labels in LABELS.items():
+        # MetaMorph follows the channel's number with its name: w1CFP.
+        pattern = re.compile(
+            rf"(?<![a-z])((?:{labels})[-_ ]?(\d+){'[^_/]*' * (axis == 'C')})", re.IGNORECASE
+        )
+        found = [list(pattern.finditer(rest)) for rest in rests]
+        for nth in range(-1, -1 - min(map(len, found)), -1):
+            hits = [matches[nth] for matches in found]
+            if len({hit[2] for hit in hits}) > 1:
+                places[axis] = [hit[2] if axis in "TZ" else hit[1] for hit in hits]
+                rests = [_cut(hit) for hit in hits]
+                break
+    if "T" not in places and not hold_time:
+        numbers = [list(re.finditer(r"\d+", rest)) for rest in rests]
+        count = min(map(len, numbers))
+        options = [
+            [matches[nth] for matches in numbers]
+            for nth in (*range(-1, -1 - count, -1), *range(count))
+        ]
+        hits = max(options, key=lambda option: len({hit[0] for hit in option}), default=[])
+        if len({hit[0] for hit in hits}) > 1:
+            places["T"] = [hit[0] for hit in hits]
+            rests = [_cut(hit) for hit in hits]
+    if len(set(rests)) > 1:
+        places["?"] = distinct_parts(rests)
+    return places
+
+
+def distinct_parts(names: Sequence[str]) -> list[str]:
+    """The names without the words that all begin or end with."""
+    words = [re.split(r"([\W_]+)", name) for name in names]
+    start = len(commonprefix(words))
+    end = len(commonprefix([own[start:][::-1] for own in words]))
+    parts = ["".join(own[start : len(own) - end]).strip("_- ./") for own in words]
+    return parts if all(parts) else list(names)
+
+
+def look_like_positions(parts: Sequence[str]) -> bool:
+    """Are these the names of wells?"""
+    return all(WELL.search(part) for part in parts)
+
+
+def _cut(hit: re.Match[str]) -> str:
+    return hit.string[: hit.start()] + hit.string[hit.end() :]

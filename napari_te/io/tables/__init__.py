@@ -1,0 +1,127 @@
+"""Tables of traces in the layouts that people and tools write."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_te.io.errors import reading
+from napari_te.io.tables.long import read_long
+from napari_te.io.tables.merging import merge_tables
+from napari_te.io.tables.own import is_own, read_own_traces, with_details
+from napari_te.io.tables.roles import Roles
+from napari_te.io.tables.rows import read_rows, timed_columns
+from napari_te.io.tables.sheet import Sheet
+from napari_te.io.tables.sources import open_texts
+from napari_te.io.tables.wide import has_cell_columns, read_wide
+from napari_te.model.errors import InputError
+from napari_te.model.settings.tables import TableSettings
+from napari_te.model.traces import Traces
+
+
+def read_traces(*tables: str | Path | pd.DataFrame, **options: Any) -> Traces:
+    """Read one table, or one for each reporter or field. `options` are the fields of `TableSettings`.
+
+    The layout is recognised, and `notes` says how. Cells are matched by name, never by position.
+    """
+    settings = TableSettings(**options)
+    if not tables:
+        raise InputError("Give at least one table.")
+    sources = [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
+    files = [
+        f"table {n}" if isinstance(s, pd.DataFrame) else s.name for n, s in enumerate(sources, 1)
+    ]
+    if len(set(files)) < len(files):
+        files = [
+            f"{s.absolute().parent.name}/{s.name}" if isinstance(s, Path) else f
+            for s, f in zip(sources, files, strict=True)
+        ]
+    traces = merge_tables([_read_source(source, settings) for source in sources], files)
+    if settings.names and len(set(settings.names)) != len(traces.reporters):
+        raise InputError(
+            f"Give one name of its own to each reporter: {', '.join(traces.reporters)}."
+        )
+    if settings.names:
+        delays = {
+            new: traces.delays[old]
+            for old, new in zip(traces.reporters, settings.names, strict=True)
+            if old in traces.delays
+        }
+        traces = replace(traces, reporters=settings.names, delays=delays)
+    return traces
+
+
+def _read_source(source: Path | pd.DataFrame, settings: TableSettings) -> Traces:
+    """A workbook's sheets are merged as files are; those that do not fit are named in a note."""
+    texts = open_texts(source, settings)
+    if (
+        isinstance(source, Path)
+        and settings.changed(names=()) == TableSettings()
+        and is_own(source)
+    ):
+        with suppress(InputError):  # if it was edited by hand, the general reader tells how
+            return read_own_traces(source)
+    sheets: dict[str, Traces] = {}
+    problems = []
+    for name, text in texts.items():
+        try:
+            with reading(name, "a table of traces"):
+                joined = sheets | {name: _read_sheet(Sheet(name, text, settings.decimal), settings)}
+            traces = merge_tables(list(joined.values()), list(joined)) if sheets else joined[name]
+            sheets = joined
+        except InputError as error:
+            problems.append(error)
+    if not sheets:
+        raise problems[0]
+    traces = replace(
+        traces, notes=(*traces.notes, *(f"A sheet was left out. {error}" for error in problems))
+    )
+    return with_details(traces, source) if isinstance(source, Path) else traces
+
+
+def _read_sheet(sheet: Sheet, settings: TableSettings) -> Traces:
+    roles = Roles.recognise(sheet, settings)
+    clocks = [at for at in (roles["time"], roles["frame"]) if at is not None]
+    first = sheet.columns[0]
+    if has_cell_columns(sheet):
+        traces = read_wide(sheet, roles)
+    elif clocks:
+        times = sheet.try_numbers(clocks[0])
+        repeats = (
+            pd.Index(times[np.isfinite(times)]).duplicated().mean() > 0.3
+            if np.isfinite(times).any()
+            else False
+        )
+        traces = (
+            read_long(sheet, roles, settings)
+            if repeats or roles["cell"] is not None
+            else read_wide(sheet, roles)
+        )
+    elif timed_columns(sheet, roles) and _names_cells(sheet, roles, first):
+        traces = read_rows(sheet, roles)
+    elif roles["cell"] is not None:
+        traces = read_long(sheet, roles, settings)
+    else:
+        traces = read_wide(sheet, roles)
+    if settings.time_unit != "auto":
+        traces = replace(traces, time_unit=settings.time_unit)
+    if len(traces.times) > 1:
+        traces = Traces.pool([traces])  # a time that was skipped becomes a gap
+    if missing := int(np.isnan(traces.values).sum()):
+        sheet.notes.append(
+            f"{missing:,} of {traces.values.size:,} values are empty or errors; they are gaps."
+        )
+    return replace(traces, notes=(f"{sheet.name}: {' '.join(sheet.notes)}",))
+
+
+def _names_cells(sheet: Sheet, roles: Roles, first: int) -> bool:
+    """Is a row a cell? In the paper's layout, too, the headers are numbers, but rows are times."""
+    named = [name for name in timed_columns(sheet, roles) if name]
+    return (
+        bool(roles.found.keys() & {"cell", "condition", "field"})
+        or not sheet.is_numeric(first)
+        or len(named) > 1
+    )

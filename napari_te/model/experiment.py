@@ -1,0 +1,107 @@
+"""An experiment: its inputs, every setting, and the edits made by hand."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from napari_te.model.errors import InputError
+from napari_te.model.settings.base import Commas, Settings, setting
+from napari_te.model.settings.cells import CellSettings
+from napari_te.model.settings.measuring import MeasureSettings
+from napari_te.model.settings.movies import MovieSettings
+from napari_te.model.settings.reporters import QualitySettings, TraceSettings
+from napari_te.model.settings.screening import ScreenSettings
+from napari_te.model.settings.tables import TableSettings
+
+GROUPS: dict[str, type[Settings]] = {
+    "movie": MovieSettings,
+    "table": TableSettings,
+    "cells": CellSettings,
+    "measure": MeasureSettings,
+    "traces": TraceSettings,
+    "quality": QualitySettings,
+    "screen": ScreenSettings,
+}
+STEPS = ("data", "cells", "traces", "screen")
+BY_HAND = "by hand"
+
+Text = Annotated[str, BeforeValidator(str)]
+
+
+class Input(Settings):
+    """Movies or tables that belong to one condition."""
+
+    files: Annotated[
+        tuple[Text, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
+    ] = setting((), "Files", "Files, folders or patterns such as wild/*.tif.")
+    condition: Text = setting("", "Condition", "Inputs of one condition are pooled.")
+    replicate: Text = setting("", "Replicate", "The dish or day. Comparisons resample these.")
+    stimulus_frame: int | None = setting(
+        None, "Stimulus frame", "The first frame after the baseline. It becomes time 0.", ge=0
+    )
+    labels: Text | None = setting(
+        None, "Own labels", "A label image or Fiji ROIs, in place of the segmentation."
+    )
+    positions: Annotated[tuple[Text, ...], Commas] = setting(
+        (), "Positions", "Which positions of the files belong here. Empty: all."
+    )
+
+
+class Edit(Settings):
+    """One change made by hand. Edits apply in order, on top of what was computed."""
+
+    action: Literal["exclude", "restore", "cut", "join", "repaint"]
+    field: str
+    cell: Text = ""
+    condition: str = ""
+    replicate: str = ""
+    frame: int = Field(0, ge=0)
+    """A cut starts the new track here; a repaint applies here."""
+    other: int = Field(0, ge=0, lt=2**31)
+    """The id that a cut gives out, or that a join takes in."""
+    runs: tuple[tuple[int, int, int], ...] = ()
+    """A repaint's pixels: flat position, length and label."""
+    basis: str = ""
+    """A digest of the outlines that the ids refer to."""
+
+
+class Experiment(Settings):
+    """All that is needed to repeat an analysis."""
+
+    inputs: tuple[Input, ...] = ()
+    movie: MovieSettings = Field(default_factory=MovieSettings)
+    table: TableSettings = Field(default_factory=TableSettings)
+    cells: CellSettings = Field(default_factory=CellSettings)
+    measure: MeasureSettings = Field(default_factory=MeasureSettings)
+    traces: TraceSettings = Field(default_factory=TraceSettings)
+    quality: QualitySettings = Field(default_factory=QualitySettings)
+    screen: ScreenSettings = Field(default_factory=ScreenSettings)
+    edits: tuple[Edit, ...] = ()
+
+    def with_options(self, options: Mapping[str, Any]) -> "Experiment":
+        """A copy with settings of any group, given by their own names. All problems come at once."""
+        left, changes, problems = dict(options), {}, []
+        for group, model in GROUPS.items():
+            if own := {name: left.pop(name) for name in model.model_fields if name in left}:
+                try:
+                    changes[group] = getattr(self, group).changed(**own)
+                except InputError as error:
+                    problems.append(str(error))
+        changes |= {name: left.pop(name) for name in ("inputs", "edits") if name in left}
+        problems += [f"{name}: there is no such setting; check its spelling." for name in left]
+        if problems:
+            raise InputError(" ".join(problems))
+        return self.changed(**changes)
+
+    def basis(self, step: str) -> tuple[Any, ...]:
+        """All that the outcome of a step depends on."""
+        own: dict[str, tuple[Any, ...]] = {
+            "data": (self.movie, self.table, [(row.files, row.positions) for row in self.inputs]),
+            "cells": (self.cells, [row.labels for row in self.inputs]),
+            "traces": (self.inputs, self.measure, self.traces, self.quality, self.edits),
+            "screen": (self.screen,),
+        }
+        if self.traces.bleaching == "control":
+            own["traces"] += (self.screen.control,)
+        return tuple(own[name] for name in STEPS[: STEPS.index(step) + 1])

@@ -1,0 +1,135 @@
+"""Traces to and from a table with a row per cell and time."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from napari_te.model.errors import InputError
+from napari_te.model.timegrid import common_grid
+from napari_te.model.traces import DEFAULT_CONDITION, DEFAULT_FIELD, Traces, check_size
+
+KEYS = {"condition": DEFAULT_CONDITION, "replicate": "", "field": DEFAULT_FIELD, "cell": ""}
+PLACE = ("frame", "y", "x")
+OWN_COLUMNS = (*KEYS, "time", *PLACE, "excluded")
+
+
+def reporter_column(name: str) -> str:
+    """A reporter's column: one called x or time must not be taken for the position or time."""
+    return f"reporter {name}" if name.casefold() in OWN_COLUMNS else name
+
+
+def reporter_name(column: str) -> str:
+    """Undo `reporter_column`."""
+    name = column.removeprefix("reporter ")
+    return name if name.casefold() in OWN_COLUMNS else column
+
+
+def present_rows(traces: Traces) -> tuple[np.ndarray, np.ndarray]:
+    """The cell and the time of each row that has anything to say, sorted by field, cell and time."""
+    present = np.isfinite(traces.values).any(axis=0)
+    for mask in (*traces.gaps.values(), np.isfinite(traces.measures.get("frame", np.nan))):
+        present |= mask
+    present[~present.any(axis=1), 0] = True
+    order = traces.cell_order()
+    positions, slots = np.nonzero(present[order])
+    return order[positions], slots
+
+
+def to_long(traces: Traces) -> pd.DataFrame:
+    """The table of traces.csv. A `replicate` column comes last, where replicates are named."""
+    at = rows, slots = present_rows(traces)
+    reasons = traces.cells["excluded"].to_numpy(object)[rows]
+    kept = reasons == ""
+    for reason, mask in traces.gaps.items():
+        reasons[mask[at] & kept] = reason
+    frame, y, x = (
+        traces.measures[name][at] if name in traces.measures else np.nan for name in PLACE
+    )
+    names = {name: traces.cells[name].to_numpy(object)[rows] for name in KEYS}
+    replicates = names.pop("replicate")
+    columns = names | {"frame": np.where(np.isnan(frame), slots, frame).astype(int)}
+    columns |= {"time": traces.times[slots], "y": y, "x": x}
+    columns |= {reporter_column(name): traces[name][at] for name in traces.reporters}
+    columns |= {"excluded": reasons} | ({"replicate": replicates} if replicates.any() else {})
+    return pd.DataFrame(columns)
+
+
+def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: str = "") -> Traces:
+    """Every column is a reporter, but for `OWN_COLUMNS` and the `measures`."""
+    if not {"cell", "time"} <= set(table.columns) or table.empty:
+        raise InputError("The table needs rows, and the columns cell and time.")
+    keys = [key for key in KEYS if key in table]
+    rows = table.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    firsts = np.unique(rows, return_index=True)[1]
+    cells = pd.DataFrame(
+        {
+            key: table[key].iloc[firsts].astype(str).to_numpy() if key in table else name
+            for key, name in KEYS.items()
+        }
+    )
+    fields = cells.groupby(["condition", "replicate", "field"], sort=False).ngroup().to_numpy()
+    times, slots = _place_in_time(table["time"].to_numpy(float), rows, fields)
+    others = [name for name in table.columns if name not in (*KEYS, "time", "excluded")]
+    reporters = [name for name in others if name not in PLACE and name not in measures]
+    check_size(len(others), len(cells), len(times))
+    if (twice := pd.Index(rows * len(times) + slots).duplicated()).any():
+        row = table.iloc[twice.argmax()]
+        raise InputError(
+            f"Cell {row['cell']} has several rows at time {row['time']:g}, and they are never averaged. "
+            "If ids restart in each field or condition, name that column (--field-column)."
+        )
+
+    def grid(name: str) -> np.ndarray:
+        values = np.full((len(cells), len(times)), np.nan)
+        values[rows, slots] = table[name].to_numpy(float)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    values = np.array([grid(name) for name in reporters]).reshape(-1, len(cells), len(times))
+    cells["excluded"], gaps = "", {}
+    if "excluded" in table:
+        codes, reasons = pd.factorize(table["excluded"].astype(object).fillna(""))
+        marked = (reasons != "")[codes]
+        has_values = np.isfinite(values[:, rows, slots]).any(axis=0)
+        whole = (np.bincount(rows, ~marked) == 0) & (np.bincount(rows, has_values) > 0)
+        cells["excluded"] = np.where(whole, reasons[codes[firsts]], "")
+        for code, reason in enumerate(reasons):
+            if (own := (codes == code) & marked & ~whole[rows]).any():
+                gaps[reason] = np.zeros(values.shape[1:], bool)
+                gaps[reason][rows[own], slots[own]] = True
+                values[:, gaps[reason]] = np.nan
+    measured = {
+        name: grid(name) for name in others if name not in reporters and table[name].notna().any()
+    }
+    names = tuple(reporter_name(str(name)) for name in reporters)
+    return Traces(names, values, times, cells, time_unit, gaps=gaps, measures=measured)
+
+
+def _place_in_time(
+    times: np.ndarray, rows: np.ndarray, fields: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The common grid and each row's slot, whether one clock serves all, each field or each cell."""
+    if not np.isfinite(times).all():
+        raise InputError("Some rows have no time. Fill it in, or remove those rows.")
+    order = np.lexsort((times, rows))
+    steps = np.diff(times[order])[np.diff(rows[order]) == 0]
+    steps = steps[steps > 0] if (steps > 0).any() else np.ones(1)
+    short = 0.6 * np.median(steps)
+    for clocks in (np.zeros_like(rows), fields[rows], rows):
+        by_clock = np.argsort(clocks, kind="stable")
+        parts = np.split(times[by_clock], np.flatnonzero(np.diff(clocks[by_clock])) + 1)
+        series = [np.sort(pd.unique(part)) for part in parts]
+        # Mixing clocks shows as steps that are shorter than any one cell's.
+        mixed = np.concatenate([np.diff(own) for own in series]) < short
+        if mixed.sum() <= (np.mean(steps < short) + 0.1) * len(mixed):
+            break
+    grid, own_slots = common_grid(series)
+    slots = np.empty(len(times), int)
+    slots[by_clock] = np.concatenate(
+        [
+            own[np.searchsorted(known, part)]
+            for own, known, part in zip(own_slots, series, parts, strict=True)
+        ]
+    )
+    return grid, slots

@@ -1,0 +1,35 @@
+"""The simulated experiment that the demo and napari's first sample show."""
+
+from pathlib import Path
+
+from napari_te.io.images import write_movie
+from napari_te.model.experiment import Experiment, Input
+from napari_te.model.progress import Progress, no_progress
+from napari_te.simulate.movie import SENSORS, Simulation
+
+DEMO = Simulation()
+REPORTERS = [f"{name}=ratio:{name} FRET/{name} donor" for name in SENSORS]
+
+
+def simulated_experiment(
+    folder: Path, simulation: Simulation = DEMO, progress: Progress = no_progress
+) -> Experiment:
+    """Write a simulation's movies into a folder, unless they are there, and describe how to analyse them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for done, field in enumerate(simulation.render()):
+        progress("Simulating movies", done, simulation.fields)
+        paths.append(folder / f"{field.movie.name}.ome.tif")
+        if not paths[-1].exists():
+            write_movie(paths[-1], field.movie)
+    inputs = [Input(files=paths, stimulus_frame=simulation.stimulus_frame)]
+    return Experiment(inputs=inputs).with_options({"segment": "nuclei", "reporters": REPORTERS})
+
+
+def planted_link(simulation: Simulation = DEMO) -> str:
+    """The truth, in the summary's words."""
+    first, end = (
+        (frame - simulation.stimulus_frame) * simulation.interval / 60
+        for frame in simulation.linked
+    )
+    return f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to {end - simulation.interval / 60:g} min."

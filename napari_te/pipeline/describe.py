@@ -1,0 +1,61 @@
+"""What was read and what was kept, in a few lines for the terminal and the panel."""
+
+from napari_te.model.movie import Movie
+from napari_te.model.timegrid import usual_interval
+from napari_te.pipeline.analysis import Analysis
+from napari_te.sensors.quality import count_exclusions
+
+
+def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
+    """The axes, channels and times of each movie, or the columns of the tables."""
+    lines = [
+        line
+        for field in analysis.fields[:most]
+        for line in (describe_movie(field.movie), *field.movie.notes)
+    ]
+    if (traces := analysis.traces) is not None and not analysis.fields:
+        lines.append(
+            f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to "
+            f"{traces.times[-1]:g}{f' ({traces.time_unit})' * bool(traces.time_unit)}. Reporters: {', '.join(traces.reporters)}."
+            + f" Conditions: {', '.join(traces.conditions)}."
+            * (len(traces.conditions) > 1)
+        )
+        lines += traces.notes[:most]
+    return "\n".join(
+        [*lines, *(f"{name} is left out. {why}" for name, why in analysis.failures.items())]
+    )
+
+
+def describe_movie(movie: Movie) -> str:
+    """One line."""
+    frames, _, height, width = movie.shape
+    timed = movie.times is not None and frames > 1
+    interval = f"every {usual_interval(movie.times):.4g} s" if timed else "at an unknown interval"  # type: ignore[arg-type]
+    size = f" of {movie.pixel_size:.3g} µm" if movie.pixel_size else ""
+    channels = ", ".join(
+        name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
+    )
+    return f"{movie.name}: axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels: {channels}."
+
+
+def describe_traces(analysis: Analysis) -> str:
+    """For each condition: the cells kept, those excluded and the gaps, by reason."""
+    if analysis.traces is None:
+        return ""
+    lines = []
+    counts = count_exclusions(analysis.traces)
+    for condition, own in counts.groupby("condition", sort=False):
+        rest = own[own["reason"] != "kept"]
+        line = (
+            f"{condition}: " * (len(analysis.traces.conditions) > 1)
+            + f"{own['cells'].iloc[0]} cells kept."
+        )
+        for column, title in (("cells", "Excluded"), ("frames", "Frames made gaps")):
+            if found := [
+                f"{count} {reason}"
+                for reason, count in rest[["reason", column]].to_numpy()
+                if count
+            ]:
+                line += f" {title}: {', '.join(found)}."
+        lines.append(line)
+    return "\n".join(lines)

@@ -1,0 +1,114 @@
+"""A methods paragraph, filled in from what was done."""
+
+from collections.abc import Iterator
+
+from napari_te.model.result import LINK, Result
+from napari_te.model.settings.reporters import Reporter
+from napari_te.model.version import __version__
+from napari_te.pipeline.analysis import Analysis
+
+CITATION = 'Imaizumi et al., "Assessing transfer entropy from biochemical data", Phys. Rev. E 105, 034403 (2022), arXiv:2111.04931.'
+FORMULAS = {
+    "ratio": "channel {0} over channel {1}",
+    "ktr": "the mean of channel {0} in a cytoplasmic ring over that in the nucleus",
+    "intensity": "the mean of channel {0}",
+    "corrected": "Fc/DD",
+    "nfret": "Fc/√(DD·AA)",
+    "efficiency": "Fc/(Fc + G·DD)",
+}
+
+
+def describe_methods(analysis: Analysis) -> str:
+    """Text that a paper's methods section can start from."""
+    sentences = [f"Data were analysed with napari-te {__version__}."]
+    sentences += _imaging(analysis) if analysis.jobs else []
+    sentences += _traces(analysis)
+    sentences += _screen(analysis.result) if analysis.result else []
+    return " ".join(sentences)
+
+
+def _imaging(analysis: Analysis) -> Iterator[str]:
+    cells, measure, quality = (
+        getattr(analysis.experiment, name) for name in ("cells", "measure", "quality")
+    )
+    fields = f"{len(analysis.jobs)} field{'s' * (len(analysis.jobs) > 1)}"
+    if all(row.labels for row in analysis.experiment.inputs):
+        yield f"Cells in {fields} were taken from supplied masks."
+    else:
+        size = f"{cells.diameter:g} pixels" if cells.diameter else "estimated from each movie"
+        yield (
+            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} at half of their own "
+            f"brightness (diameter {size}) and tracked by distance and overlap, allowing for stage drift "
+            f"and gaps of up to {cells.max_gap} frames."
+        )
+    if measure.grow_into is not None:
+        yield f"Whole cells were grown from the nuclei into channel {measure.grow_into}."
+    if images := [
+        name for name, path in (("dark", measure.dark), ("flat-field", measure.flat)) if path
+    ]:
+        yield f"Frames were corrected with a {' and a '.join(images)} image."
+    backgrounds = {
+        "auto": "A smooth background, fitted to the cell-free parts of each frame where there were any, was subtracted.",
+        "none": "No background was subtracted.",
+    }
+    yield backgrounds.get(
+        measure.background, f"A background of {measure.background} counts was subtracted."
+    )
+    yield (
+        "Channels were summed over one mask, without saturated pixels, before any division. Frames were "
+        f"treated as gaps if a cell {'' if quality.keep_border else 'touched the border, '}had merged, was within "
+        f"{quality.division_frames} frames of a division, changed its area more than {quality.max_area_jump:g}-fold "
+        f"or was over {quality.max_saturated:.0%} saturated. Cells with a signal-to-noise ratio below "
+        f"{quality.min_signal:g} or with fewer than {quality.min_track} good frames were excluded."
+    )
+
+
+def _traces(analysis: Analysis) -> Iterator[str]:
+    settings, edits = analysis.experiment.traces, analysis.experiment.edits
+    if settings.unmix:
+        yield f"Channels {', '.join(settings.unmix)} were linearly unmixed."
+    yield from (_reporter(reporter, analysis) for reporter in settings.reporters)
+    if settings.bleaching != "none":
+        yield f"An exponential decay, fitted to the {settings.bleaching}, corrected for bleaching."
+    if settings.normalise:
+        yield "Each trace was divided by its mean over the baseline."
+    if edits:
+        yield f"{len(edits)} edit{'s were' if len(edits) > 1 else ' was'} made by hand."
+    if analysis.traces is not None:
+        kept = (analysis.traces.cells["excluded"] == "").sum()
+        yield f"{kept} of {len(analysis.traces.cells)} cells were kept; traces were neither smoothed nor interpolated."
+
+
+def _reporter(reporter: Reporter, analysis: Analysis) -> str:
+    text = f"{reporter.name} was {'the inverse of ' * reporter.invert}{FORMULAS[reporter.kind].format(*reporter.channels)}"
+    if reporter.needs_calibration:
+        fitted = {fit.name: fit.slope for fit in analysis.calibrations}
+        d, a = (fitted.get(f"{reporter.name}: {name}", getattr(reporter, name)) for name in "da")
+        text += f" with Fc = DA − {d:.3g}·DD − {a:.3g}·AA" + (
+            f" and G = {reporter.g:g}" if reporter.kind == "efficiency" else ""
+        )
+    return text + (
+        f", over the {reporter.region}."
+        if reporter.region != "cell" and reporter.kind != "ktr"
+        else "."
+    )
+
+
+def _screen(result: Result) -> Iterator[str]:
+    settings = result.settings
+    lags = ", ".join(dict.fromkeys(f"({p}, {q})" for *_, p, q in result.table[LINK].to_numpy()))
+    yield (
+        f"Gaussian transfer entropy ({settings.unit}) was estimated across cells at each time point (Imaizumi et al. "
+        f"2022), at source and target lags of {lags} frames{'' if settings.lags else ', chosen by information criteria'}"
+        + f", pooled over windows of {settings.window} frames" * (settings.window > 1)
+        + f", conditional on the past of {', '.join(settings.given)}" * bool(settings.given)
+        + f", with {100 * settings.confidence:g}% bootstrap intervals."
+    )
+    yield (
+        f"Significance was tested by a wild bootstrap of weighted scores within fields ({settings.replicates} "
+        f"replicates, seed {settings.seed}), at a family-wise error rate of {100 * settings.alpha:g}% over all times, "
+        "directions, lags and conditions. A significant link was called directed if the lagged cross-covariance "
+        "was also asymmetric in its favour, at the same error rate."
+    )
+    if result.comparison is not None:
+        yield "Conditions were compared by a linearised jackknife over replicates, fields or cells, whichever was the highest level available, with a Bonferroni correction."
