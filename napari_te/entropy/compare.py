@@ -25,6 +25,7 @@ from napari_te.entropy.sample import Sample, sum_windows
 from napari_te.model.settings.screening import ScreenSettings
 
 MAX_CONDITIONS_FOR_ALL_PAIRS = 8
+IDLE_DISCOUNT = 4.0
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,9 @@ def compare_conditions(
             columns = _difference(*plain, settings.confidence) | _test(*robust, link.source_lag)
             tables.append(pd.DataFrame(names | link.names() | {"time": times} | columns))
     table = pd.concat(tables, ignore_index=True)
-    p_over_time, p_among_units, sign = (table.pop(name) for name in ("p", "p_units", "sign"))
+    p, p_among_units, sign, tests = (table.pop(name) for name in ("p", "p_units", "sign", "tests"))
     # With few units, a time at which they differ a lot is hidden by the pooled variance.
-    table["p_adjusted"] = np.maximum(p_over_time * p_over_time.count(), 2 * p_among_units).clip(
-        0, 1
-    )
+    table["p_adjusted"] = np.maximum(p * max(tests.sum(), 1), 2 * p_among_units).clip(0, 1)
     passed = table["p_adjusted"] <= settings.alpha
     table["different"] = passed & (sign == np.sign(table["difference"]))
     table["reason"] = np.select(
@@ -160,7 +159,13 @@ def _difference(first: Strength, second: Strength, confidence: float) -> dict[st
 def _test(first: Strength, second: Strength, n_tested: int) -> dict[str, np.ndarray]:
     step = first.z - second.z
     t = divide(np.abs(step), np.sqrt(first.unit_variance + second.unit_variance))
+    # Lengths cannot differ by much unless their mean, which is independent of that, is large too.
+    # So a time without any link is only a small part of a test, the less so for unequal samples.
+    variances = np.array([first.variance, second.variance])
+    mean_chi2 = np.sum([first.z, second.z] / variances, axis=0) ** 2 / np.sum(1 / variances, axis=0)
+    idle = np.exp(-IDLE_DISCOUNT * variances.min(axis=0) / variances.max(axis=0))
     return {
+        "tests": np.where(mean_chi2 > 2 * n_tested + 4, 1, idle),
         # A length is biased upwards in the smaller sample; χ² of its dimension covers that.
         "p": special.chdtrc(n_tested, step**2 / (first.variance + second.variance)),
         "p_units": 2 * special.stdtr(max(first.dof + second.dof, 1), -t),

@@ -9,7 +9,7 @@ from napari_te.entropy.compare import highest_level
 from napari_te.entropy.course import NO_HISTORY
 from napari_te.entropy.sample import Sample
 from napari_te.model.result import LINK, Result
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, usual_interval
 from napari_te.model.traces import Traces
 
 FEW_CELLS = 100
@@ -139,9 +139,16 @@ def _spans(times: np.ndarray, result: Result) -> str:
     """Times as text, with runs of neighbours joined: "1 to 3, 8 min"."""
     grid = np.unique(result.table["time"].to_numpy())
     factor, unit = display_unit(grid, result.time_unit)
+    digits = max(1, 1 - int(np.floor(np.log10(usual_interval(grid) * factor))))
     slots = np.searchsorted(grid, np.unique(times))
     runs = np.split(grid[slots] * factor, np.flatnonzero(np.diff(slots) > 1) + 1)
-    parts = [" to ".join(f"{round(time, 2):g}" for time in np.unique(run[[0, -1]])) for run in runs]
+    parts = [
+        " to ".join(
+            f"{time:.{digits}f}".removesuffix("." + "0" * digits)
+            for time in np.unique(run[[0, -1]])
+        )
+        for run in runs
+    ]
     text = ", ".join(parts[:MAX_SPANS])
     if unit in ("frame", ""):
         text = f"{unit or 'time'}{'s' if len(slots) > 1 else ''} {text}"

@@ -65,6 +65,21 @@ def choose_degree(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> i
     return None
 
 
+def is_subtracted(raw: np.ndarray, space: OpenSpace) -> bool:
+    """Was a background taken off before, and what fell below 0 cut away?
+
+    Then many empty pixels are exactly 0, and the others too large to be single photons.
+    """
+    blocks = np.flatnonzero(space.free & np.isfinite(space.block_means(raw.astype(np.float32))))
+    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    values = raw[y, x]
+    if not len(values) or values.min() != 0 or np.mean(values == 0) < 0.03:
+        return False
+    return not values.any() or bool(
+        np.mean((values > 0) & (values <= 2)) < 0.5 * np.mean(values == 0)
+    )
+
+
 def fit_background(image: np.ndarray, space: OpenSpace, degree: int) -> np.ndarray:
     """The background at each pixel; NaN if this frame has no empty place."""
     means = space.block_means(image)
@@ -80,7 +95,19 @@ def fit_background(image: np.ndarray, space: OpenSpace, degree: int) -> np.ndarr
     return rows @ grid @ columns.T
 
 
-def pixel_noise(image: np.ndarray, space: OpenSpace, blocks: np.ndarray) -> float:
+def background_noise(image: np.ndarray, space: OpenSpace) -> float:
+    """The noise SD of one pixel, in the darker places outside the masks."""
+    blocks = np.flatnonzero(~space.occupied)
+    blocks = blocks[:: len(blocks) // MAX_BLOCKS + 1]
+    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    # Judged by another pixel than those whose difference is taken, which would shrink it.
+    below = image[np.minimum(y + 1, len(image) - 1), x]
+    return _pixel_noise(
+        image, space, blocks[np.argsort(below, kind="stable")[: len(blocks) // 3 + 1]]
+    )
+
+
+def _pixel_noise(image: np.ndarray, space: OpenSpace, blocks: np.ndarray) -> float:
     """The noise SD of one pixel in these blocks, from differences between neighbours."""
     y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
     steps = np.abs(image[y, x] - image[y, np.where(x > 0, x - 1, 1)])
@@ -102,7 +129,9 @@ def _fit(
         return None
     kept, spread = np.ones(len(blocks), bool), 0.0
     dark = values <= np.quantile(values, 0.3)
-    noise = pixel_noise(image, space, blocks[dark]) / space.block + 1e-4 * abs(values.min()) + 1e-12
+    noise = (
+        _pixel_noise(image, space, blocks[dark]) / space.block + 1e-4 * abs(values.min()) + 1e-12
+    )
     for _ in range(15):
         part = design[kept]
         coefficients = np.linalg.lstsq(part.T @ part, part.T @ values[kept], rcond=1e-10)[0]

@@ -78,6 +78,10 @@ def _passes(
         pairs.append(np.minimum(*ends) << 32 | np.maximum(*ends))
         levels.append(np.minimum(land[spots[edge]], land[spots[edge] + offset]))
     pair, level = np.concatenate(pairs), np.concatenate(levels)
-    order = np.argsort(-level, kind="stable")
+    # Positive floats sort as their bits do, and the position in the low half breaks ties.
+    order = (
+        np.sort(level.view(np.int32).astype(np.int64) << 32 | np.arange(len(level)))[::-1]
+        & 0xFFFFFFFF
+    )
     highest = order[np.sort(np.unique(pair[order], return_index=True)[1])]
     return pair[highest] >> 32, pair[highest] & 0xFFFFFFFF, level[highest]

@@ -110,8 +110,7 @@ class Meter:
         background: np.ndarray | float = 0.0 if choice in ("auto", "none") else float(choice)
         if degree is not None:
             background = backgrounds.fit_background(image, space, degree)
-        clear = np.flatnonzero(~space.occupied)
-        noise = backgrounds.pixel_noise(image, space, clear[:: len(clear) // 2000 + 1])
+        noise = backgrounds.background_noise(image, space)
         image -= background
         if channel in self._shifts:
             image = move_back(image, self._shifts[channel])
@@ -149,9 +148,17 @@ class Meter:
     def _degree(self, channel: int, frame: int, objects: Objects) -> int | None:
         if self._settings.background != "auto":
             return None
-        image = self._cameras[channel].correct(self._raw(frame, channel))
-        degree = backgrounds.choose_degree(image, self._open_space(objects), self._outside)
-        if degree is None and not (image[::4, ::4] <= 0).mean() > 0.002:
+        raw, space = self._raw(frame, channel), self._open_space(objects)
+        if backgrounds.is_subtracted(raw, space):
+            name = self._movie.channel_names[channel]
+            self.notes.append(
+                f"Channel {name} has had its background subtracted already, so it is used as it is."
+            )
+            return None
+        degree = backgrounds.choose_degree(
+            self._cameras[channel].correct(raw), space, self._outside
+        )
+        if degree is None:
             self.notes.append(
                 f"{self._movie.name} shows no empty background in channel "
                 f"{self._movie.channel_names[channel]}, so none was subtracted. "

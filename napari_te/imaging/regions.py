@@ -44,7 +44,8 @@ class Regions:
         """A band around the nucleus, apart from it, without what is as near to a neighbour."""
         numbered, reach = self.nucleus.numbered, self._gap + self._width
         highest = dilate(numbered, reach)
-        alone = (highest == _lowest_nearby(numbered, reach)) & ~dilate(numbered > 0, self._gap)
+        alone = (highest == _lowest_nearby(numbered, reach)) & (highest > 0)
+        alone &= ~dilate(numbered > 0, self._gap)
         if self._cytoplasm is not None:
             alone &= self.cell.numbered == highest
         return self._part(highest, alone)
@@ -104,20 +105,20 @@ def without_background(ring: Objects, image: np.ndarray) -> Objects:
     smooth = cv2.sepFilter2D(image, -1, *[np.full(3, 1 / 3, np.float32)] * 2).ravel()[ring.pixels]
     known = np.isfinite(smooth)
     smooth[~known] = 0
-    inside = known
-    for _ in range(2):
-        level = ring.sum(smooth * inside) / np.maximum(ring.sum(inside), 1)
-        floors = np.where(level > 0, CYTOPLASM_LEVEL * level, -np.inf).astype(np.float32)
-        inside = known & (smooth >= floors[ring.owners])
+    # Weighted by brightness, the mean is the cytoplasm's however much background there is.
+    lit = np.maximum(smooth, 0)
+    level = ring.sum(lit * lit) / np.maximum(ring.sum(lit), 1e-30)
+    inside = smooth >= (CYTOPLASM_LEVEL * level).astype(np.float32)[ring.owners]
     return _select(ring, inside | ~known)
 
 
 def _select(objects: Objects, keep: np.ndarray) -> Objects:
-    return Objects(objects.shape, objects.ids, objects.pixels[keep], objects.owners[keep])
+    at = np.flatnonzero(keep)
+    return Objects(objects.shape, objects.ids, objects.pixels[at], objects.owners[at])
 
 
 def _lowest_nearby(numbered: np.ndarray, reach: int) -> np.ndarray:
-    """The lowest label within reach; higher than any label where there is none."""
+    """The lowest label within reach; no label where there is none."""
     if numbered.dtype == np.uint16:
-        return erode(np.where(numbered, numbered, np.uint16(65535)), reach)
+        return erode(numbered - np.uint16(1), reach) + np.uint16(1)  # 0 wraps around to the top
     return erode(np.where(numbered, numbered, np.float32(np.inf)), reach)

@@ -183,7 +183,8 @@ def _strongest_scale(image: np.ndarray) -> float:
     while min(level.shape) >= 8:
         for sigma in (1.5, 2.1):
             blobs = blur(level, sigma) - blur(level, 1.6 * sigma)
-            strength = np.mean(np.maximum(blobs, 0) ** 3)
+            bright = np.maximum(blobs[::2, ::2], 0)
+            strength = np.mean(bright * bright * bright)
             if strength > strongest:
                 best, strongest = 3.4 * sigma * factor, strength
         level, factor = shrink(level, 2), 2 * factor
