@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from napari_te.io.errors import require_file
+from napari_te.io.folder import WORK
+from napari_te.model.movie import Movie
 from napari_te.model.settings.base import Settings
 
 
@@ -42,6 +45,17 @@ def fingerprint(paths: Iterable[Path | None]) -> str:
     )
 
 
+def pixel_digest(movie: Movie, most_frames: int) -> str:
+    """A fingerprint for pixels that have no file, from evenly spaced frames."""
+    frames = np.unique(np.linspace(0, movie.shape[0] - 1, most_frames).astype(int)).tolist()
+    planes = (
+        movie.read_plane(frame, channel) for frame in frames for channel in range(movie.shape[1])
+    )
+    return digest(
+        movie.name, movie.shape, [plane is None or zlib.crc32(plane.tobytes()) for plane in planes]
+    )
+
+
 @dataclass(frozen=True)
 class Cache:
     """Files appear whole or not at all. `others` are folders that are only read."""
@@ -55,6 +69,10 @@ class Cache:
         """A cache that is deleted once nothing refers to it."""
         owner = TemporaryDirectory(prefix="napari-te-", ignore_cleanup_errors=True)
         return cls(Path(owner.name), owner=owner)
+
+    def reading(self, results: Path) -> "Cache":
+        """A cache that also finds the work kept in a results folder."""
+        return replace(self, others=(results.absolute() / WORK, *self.others))
 
     def find(self, name: str) -> Path | None:
         """The finished file of this name, if there is one."""

@@ -1,6 +1,9 @@
 """The traces of Imaizumi et al. (2022), fetched on request. They are not part of this package."""
 
+import os
 from pathlib import Path
+
+import pooch
 
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment, Input
@@ -19,14 +22,16 @@ FILES = {
 """Each file's folder in the source, which is also its condition, and its SHA-256."""
 
 
-def paper_experiment() -> Experiment:
-    """The wild type and the mutant, downloaded once into the cache (NAPARI_TE_CACHE, if set)."""
-    import pooch
+def cache_folder() -> Path:
+    """Where samples are kept: NAPARI_TE_CACHE, or else the system's place for caches."""
+    return Path(os.environ.get("NAPARI_TE_CACHE") or pooch.os_cache("napari-te"))
 
+
+def paper_experiment() -> Experiment:
+    """The wild type and the mutant, downloaded once into the cache."""
     store = pooch.create(
-        pooch.os_cache("napari-te"),
+        cache_folder(),
         SOURCE,
-        env="NAPARI_TE_CACHE",
         registry={name: sha256 for name, (_, sha256) in FILES.items()},
         urls={name: f"{SOURCE}/{folder}/{name}" for name, (folder, _) in FILES.items()},
     )

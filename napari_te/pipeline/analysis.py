@@ -11,6 +11,8 @@ from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import Result
+from napari_te.model.settings.movies import MovieSettings
+from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline import curation
 from napari_te.pipeline.calibration import Calibrator
@@ -35,6 +37,8 @@ class Analysis:
     """The fields whose cells were found."""
     control_jobs: tuple[FieldJob, ...] = ()
     calibrations: tuple[Calibration, ...] = ()
+    calibrated: TraceSettings | None = None
+    """The trace settings with the fitted numbers filled in."""
     unedited: Traces | None = None
     """The traces before cells were excluded or restored by hand."""
     traces: Traces | None = None
@@ -155,7 +159,10 @@ def _from_movies(
     notes += [f"{name} is left out. {why}" for name, why in failures.items()]
     pooled = replace(pooled, notes=(*pooled.notes, *notes))
     analysis = replace(
-        analysis, calibrations=tuple(calibrator.fits), control_jobs=tuple(calibrator.jobs)
+        analysis,
+        calibrations=tuple(calibrator.fits),
+        control_jobs=tuple(calibrator.jobs),
+        calibrated=settings,
     )
     return _with_traces(analysis, correct_baseline(pooled, settings, experiment.screen.control))
 
@@ -186,7 +193,8 @@ def _checked_jobs(
                 raise InputError(
                     f"Each field needs its own labels, not all {row.labels}: write {{name}} for the field's name."
                 )
-            labels = layers.get(row.labels.removeprefix(LAYER)) if row.labels else None
+            opener = layers.get(row.labels.removeprefix(LAYER)) if row.labels else None
+            labels = opener(MovieSettings())[0] if opener else None
             jobs.append(FieldJob(own, experiment, cache, labels).keyed())
         except InputError as error:
             problems.append(str(error))

@@ -8,11 +8,11 @@ from napari_te.sensors.quality import count_exclusions
 
 def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
     """The axes, channels and times of each movie, or the columns of the tables."""
-    lines = [
-        line
-        for field in analysis.fields[:most]
-        for line in (describe_movie(field.movie), *field.movie.notes)
-    ]
+    alike: dict[str, list[str]] = {}
+    for field in analysis.fields:
+        alike.setdefault(describe_movie(field.movie), []).append(field.name)
+    lines = [f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}" for text, names in alike.items()][:most]
+    lines += list(dict.fromkeys(note for field in analysis.fields for note in field.movie.notes))[:most]
     if (traces := analysis.traces) is not None and not analysis.fields:
         lines.append(
             f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to "
@@ -27,7 +27,7 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
 
 
 def describe_movie(movie: Movie) -> str:
-    """One line."""
+    """Its axes, times, size and channels."""
     frames, _, height, width = movie.shape
     timed = movie.times is not None and frames > 1
     interval = f"every {usual_interval(movie.times):.4g} s" if timed else "at an unknown interval"  # type: ignore[arg-type]
@@ -35,7 +35,7 @@ def describe_movie(movie: Movie) -> str:
     channels = ", ".join(
         name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
     )
-    return f"{movie.name}: axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels: {channels}."
+    return f"axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels: {channels}."
 
 
 def describe_traces(analysis: Analysis) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_te.imaging.cells import adopt_masks, check_masks, find_cells
 from napari_te.imaging.meter import Meter
-from napari_te.io.cache import Cache, digest, fingerprint
+from napari_te.io.cache import Cache, digest, fingerprint, pixel_digest
 from napari_te.io.experiments import LAYER
 from napari_te.io.images import write_labels
 from napari_te.io.labels import as_masks, read_masks
@@ -53,7 +53,11 @@ class FieldJob:
             raise InputError("Choose the channel in which to find the cells (--segment).")
         if masks is not None:
             check_masks(movie, masks)
-        labels = masks and (fingerprint(masks.files) if masks.files else id(self.own_labels))
+        labels = (
+            pixel_digest(self.own_labels, movie.shape[0])
+            if self.own_labels
+            else masks and fingerprint(masks.files)
+        )
         channels = [movie.channel(channel) for channel in experiment.cells.segment]
         cells = digest(
             __version__,

@@ -2,12 +2,12 @@
 
 import glob
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from napari_te.io.cache import digest, fingerprint
+from napari_te.io.cache import digest, fingerprint, pixel_digest
 from napari_te.io.experiments import LAYER
 from napari_te.io.movies import read_movies
 from napari_te.io.tables.sources import EXCEL_SUFFIXES, TEXT_SUFFIXES
@@ -15,10 +15,11 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment, Input
 from napari_te.model.movie import Movie
 from napari_te.model.names import natural_key
+from napari_te.model.settings.movies import MovieSettings
 
 MAX_FIELDS = 20_000
 
-Layers = Mapping[str, Movie]
+Layers = Mapping[str, Callable[[MovieSettings], list[Movie]]]
 """Pixels that are open already, by the name that an input gives after "layer:"."""
 
 
@@ -126,8 +127,8 @@ def _open(
             raise InputError(
                 f"The layer {name} is not open. Add it again, or save it as a file and add that."
             )
-        movie = layers[name]
-        return [Field(name, number, paths, 0, digest(name, id(movie)), movie)]
+        movies = layers[name](experiment.movie)
+        return [Field(m.name, number, paths, m.position, pixel_digest(m, 3), m) for m in movies]
     movies = read_movies(paths, positions=row.positions, **dict(experiment.movie))
     prints = {files: fingerprint(files) for files in {movie.files for movie in movies}}
     return [

@@ -22,6 +22,7 @@ from napari_te.model.experiment import BY_HAND, Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.movie import Movie
 from napari_te.model.progress import Progress, no_progress
+from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.version import __version__
 from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import Analysis
@@ -59,6 +60,7 @@ def save_analysis(
             {key: np.asarray(v).tolist() for key, v in vars(fit).items()}
             for fit in analysis.calibrations
         ],
+        "calibrated": analysis.calibrated and analysis.calibrated.model_dump(mode="json"),
         "failures": dict(analysis.failures),
         "problem": analysis.problem,
         "view": view or {},
@@ -79,13 +81,15 @@ def save_analysis(
 
 
 def open_analysis(
-    folder: str | Path, cache: Cache | None = None
+    folder: str | Path, cache: Cache | None = None, brief: bool = False
 ) -> tuple[Analysis, dict[str, Any]]:
-    """A saved analysis and its view. Movies that are not found leave their fields without pixels."""
+    """A saved analysis and its view. Movies that are not found leave their fields without pixels.
+
+    `brief` opens the first field only, without traces and results.
+    """
     folder = Path(folder).absolute()
     manifest = results_folder.read_manifest(folder)
-    work = folder / results_folder.WORK
-    cache = Cache(work) if cache is None else replace(cache, others=(work, *cache.others))
+    cache = (cache or Cache.temporary()).reading(folder)
 
     def find(path: str) -> str:
         """Beside the folder if both were moved; else where it was when the folder was saved."""
@@ -101,12 +105,15 @@ def open_analysis(
 
     with reading(results_folder.MANIFEST, "a saved analysis"):
         experiment = map_paths(Experiment(**manifest["experiment"]), find)
-        fields = [_restore(entry, find, experiment) for entry in manifest["fields"]]
+        fields = [
+            _restore(entry, find, experiment)
+            for entry in manifest["fields"][: 1 if brief else None]
+        ]
         jobs = [
             FieldJob(
                 field, experiment, cache, cells_key=entry["cells_key"], sums_key=entry["sums_key"]
             )
-            for field, entry in zip(fields, manifest["fields"], strict=True)
+            for field, entry in zip(fields, manifest["fields"], strict=False)
             if results_folder.WORK_FILE.fullmatch(f"{entry['cells_key']}.tif")
         ]
         fits = [
@@ -116,7 +123,15 @@ def open_analysis(
         analysis = Analysis(
             experiment, manifest["step"], tuple(fields), tuple(jobs), calibrations=tuple(fits)
         )
-        analysis = replace(analysis, failures=manifest["failures"], problem=manifest["problem"])
+        calibrated = manifest["calibrated"] and TraceSettings(**manifest["calibrated"])
+        analysis = replace(
+            analysis,
+            calibrated=calibrated,
+            failures=manifest["failures"],
+            problem=manifest["problem"],
+        )
+    if brief:
+        return analysis, manifest["view"]
     if TRACES in manifest["files"]:
         traces = read_own_traces(folder / TRACES)
         unedited = replace(traces, cells=traces.cells.replace({"excluded": {BY_HAND: ""}}))

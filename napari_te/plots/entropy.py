@@ -27,7 +27,9 @@ def clearest_lags(result: Result) -> tuple[int, int] | None:
         == 1
     ):
         return None
-    calls = table.groupby(["source_lag", "target_lag"])["directed"].sum()
+    calls = (
+        table.groupby(["source_lag", "target_lag"])[["directed", "significant"]].sum().sum(axis=1)
+    )
     return calls.idxmax()
 
 

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from napari_te.io.errors import reading, require_file
 from napari_te.io.movies.assembly import assemble
 from napari_te.io.movies.axes import settle_axes
@@ -60,11 +62,31 @@ def read_movie(path: PathLike | Sequence[PathLike], *more: PathLike, **options: 
 
 
 def movies_from_array(
-    array: Any, name: str, named_axes: str | None = None, **options: Any
+    array: Any,
+    name: str,
+    named_axes: str | None = None,
+    pixel_size: float | None = None,
+    **options: Any,
 ) -> list[Movie]:
-    """Movies over pixels that are already open, in anything that slices like an array."""
-    axes = named_axes or "?" * (array.ndim - 2) + "YX"
-    return _movies([stack_of_array(name, axes, array)], MovieSettings(**options))
+    """Movies over pixels that are open already, in anything that slices like an array.
+
+    A list of arrays is one for each channel. `named_axes` has "?" for an axis that is unknown.
+    """
+    arrays = array if isinstance(array, list) else [array]
+    axes = named_axes or "?" * (arrays[0].ndim - 2) + "YX"
+    first, *others = stacks = [
+        stack_of_array(name, axes, own, pixel_size=pixel_size) for own in arrays
+    ]
+    if others:
+        dtype = np.result_type(*(stack.dtype for stack in stacks))
+        first = replace(
+            first,
+            axes="C" + first.axes,
+            shape=(len(stacks), *first.shape),
+            dtype=dtype,
+            read=lambda at: stacks[at[0]].read(at[1:]),
+        )
+    return _movies([first], MovieSettings(**options))
 
 
 def _open(path: Path) -> list[Stack]:

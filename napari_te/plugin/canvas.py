@@ -1,0 +1,218 @@
+"""A plot that is rendered off the GUI thread. The cursor and the marks are painted over its picture."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from qtpy.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from qtpy.QtGui import QColor, QImage, QPainter, QPen
+from qtpy.QtWidgets import QWidget
+
+from napari_te.model.errors import InputError
+from napari_te.plots.drawing import Drawing, Theme
+from napari_te.plugin.worker import Worker
+
+DOTS_PER_INCH = 90
+HIT_PIXELS = 9
+RESIZE_MS = 120
+ZOOM_STEP = 0.8
+
+Draw = Callable[[Drawing], None]
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The selected cell."""
+
+    row: int
+    times: np.ndarray
+    values: dict[str, np.ndarray]
+
+
+class Canvas(QWidget):
+    """Click a point to pick it, drag to move in time, scroll to zoom in time, double-click to zoom out."""
+
+    picked = Signal(str, int)
+    time_chosen = Signal(float)
+    failed = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.theme = Theme()
+        self.draw: Draw | None = None
+        self.drawing: Drawing | None = None
+        self.time: float | None = None
+        self.mark: Mark | None = None
+        self.hint, self.stale = "", False
+        self._image = QImage()
+        self._zoom: tuple[float, float] | None = None
+        self._worker = Worker(self)
+        self._worker.failed.connect(self._on_failure)
+        self._resized = QTimer(self)
+        self._resized.setSingleShot(True)
+        self._resized.timeout.connect(self._render)
+        self.setMinimumSize(200, 170)
+        self.setToolTip(f"<p>{self.__doc__}</p>")
+
+    @property
+    def busy(self) -> bool:
+        """Whether a newer picture is on its way."""
+        return self._worker.busy or self._resized.isActive()
+
+    def show_plot(self, draw: Draw | str) -> None:
+        """Draw a plot, or say why there is none."""
+        self._zoom = None
+        if isinstance(draw, str):
+            self._worker.cancel()
+            self.draw, self.drawing, self.hint = None, None, draw
+            self.update()
+        else:
+            self.draw, self.hint = draw, ""
+            self._render()
+
+    def to_widget(self, axes: Axes, points: np.ndarray) -> np.ndarray:
+        """(n, 2) positions in this widget of points in the axes' data."""
+        return self._from_figure(axes.transData.transform(points))
+
+    def _from_figure(self, pixels: np.ndarray) -> np.ndarray:
+        scale = np.array(
+            [self.width() / self._image.width(), -self.height() / self._image.height()]
+        )
+        return pixels * scale + [0, self.height()]
+
+    def _box(self, axes: Axes) -> QRectF:
+        (left, bottom), (right, top) = self._from_figure(axes.bbox.get_points())
+        return QRectF(left, top, right - left, bottom - top)
+
+    def _render(self) -> None:
+        if (draw := self.draw) is None:
+            return
+        size = (self.width() / DOTS_PER_INCH, self.height() / DOTS_PER_INCH)
+        dpi, theme, zoom = DOTS_PER_INCH * self.devicePixelRatioF(), self.theme, self._zoom
+
+        def render(progress: Any) -> tuple[Drawing, np.ndarray]:
+            drawing = Drawing.new(size, theme, dpi)
+            draw(drawing)
+            for axes in drawing.time_axes if zoom else ():
+                axes.set_xlim(zoom)
+            progress("Drawing", 0, 1)  # stops here if a newer picture was asked for
+            canvas = FigureCanvasAgg(drawing.figure)
+            canvas.draw()
+            return drawing, np.asarray(canvas.buffer_rgba())
+
+        self._worker.start(render, self._show)
+
+    def _show(self, rendered: tuple[Drawing, np.ndarray]) -> None:
+        self.drawing, pixels = rendered
+        height, width = pixels.shape[:2]
+        self._image = QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
+        self.update()
+
+    def _on_failure(self, error: BaseException) -> None:
+        self.show_plot(
+            str(error) if isinstance(error, InputError) else "This plot could not be drawn."
+        )
+        if not isinstance(error, InputError):
+            self.failed.emit(error)
+
+    def resizeEvent(self, event: Any) -> None:
+        self._resized.start(RESIZE_MS)
+
+    def paintEvent(self, event: Any) -> None:
+        painter = QPainter(self)
+        painter.fillRect(self.rect(), QColor(self.theme.background))
+        painter.setPen(QColor(self.theme.text))
+        if self.drawing is None:
+            painter.drawText(
+                self.rect().adjusted(20, 0, -20, 0),
+                Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+                self.hint,
+            )
+        else:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.drawImage(self.rect(), self._image)
+            self._paint_cursor(painter, self.drawing)
+            if self.mark is not None:
+                self._paint_mark(painter, self.drawing, self.mark)
+            if self.stale:
+                veil = QColor(self.theme.background)
+                veil.setAlpha(170)
+                painter.setClipping(False)
+                painter.fillRect(self.rect(), veil)
+                painter.setPen(QColor(self.theme.text))
+                painter.drawText(
+                    self.rect(), Qt.AlignmentFlag.AlignCenter, "Not up to date with the settings"
+                )
+        painter.end()
+
+    def _paint_cursor(self, painter: QPainter, drawing: Drawing) -> None:
+        painter.setPen(QPen(QColor(self.theme.colour(2)), 1.5))
+        for axes in drawing.time_axes if self.time is not None else ():
+            box, x = (
+                self._box(axes),
+                self.to_widget(axes, np.array([[(self.time or 0) * drawing.time_factor, 0]]))[0, 0],
+            )
+            if box.left() <= x <= box.right():
+                painter.drawLine(QPointF(x, box.top()), QPointF(x, box.bottom()))
+
+    def _paint_mark(self, painter: QPainter, drawing: Drawing, mark: Mark) -> None:
+        painter.setPen(QPen(QColor(self.theme.text), 1.6))
+        for reporter, axes in drawing.trace_axes.items():
+            painter.setClipRect(self._box(axes))
+            values = mark.values.get(reporter, np.nan * mark.times)
+            points = self.to_widget(
+                axes, np.stack([mark.times * drawing.time_factor, np.nan_to_num(values)], axis=1)
+            )
+            known = np.isfinite(values)
+            for at in np.flatnonzero(known):
+                following = (
+                    at + 1 if at + 1 < len(known) and known[at + 1] else at
+                )  # never across a gap
+                painter.drawLine(QPointF(*points[at]), QPointF(*points[following]))
+                painter.drawEllipse(QPointF(*points[at]), 1, 1)
+        for axes, kind, points, rows in drawing.targets if not drawing.trace_axes else ():
+            box = self._box(axes)
+            painter.setClipRect(box.adjusted(-8, 0, 0, 0))
+            for x, y in points[(rows == mark.row) & (kind == "cell")]:
+                place = self.to_widget(axes, np.array([[np.nan_to_num(x), y]]))[0]
+                painter.drawEllipse(
+                    QPointF(box.left() if np.isnan(x) else place[0], place[1]), 6, 6
+                )
+
+    def mousePressEvent(self, event: Any) -> None:
+        self.mouseMoveEvent(event)
+        where = np.array([event.position().x(), event.position().y()])
+        best: tuple[float, str, int] = (HIT_PIXELS, "", 0)
+        for axes, kind, points, rows in self.drawing.targets if self.drawing else ():
+            if len(points) and self._box(axes).adjusted(-5, -5, 5, 5).contains(event.position()):
+                offsets = self.to_widget(axes, np.nan_to_num(points)) - where
+                offsets[np.isnan(points[:, 0]), 0] = 0  # a heat map's row spans all times
+                distances = np.where(np.isnan(points[:, 1]), np.inf, np.hypot(*offsets.T))
+                best = min(best, (distances.min(), kind, int(rows[distances.argmin()])))
+        if best[1]:
+            self.picked.emit(*best[1:])
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        if (time := self._time_at(event.position())) is not None and self.drawing is not None:
+            self.time_chosen.emit(time / self.drawing.time_factor)
+
+    def mouseDoubleClickEvent(self, event: Any) -> None:
+        if self._zoom is not None:
+            self._zoom = None
+            self._render()
+
+    def wheelEvent(self, event: Any) -> None:
+        if (time := self._time_at(event.position())) is not None and self.drawing is not None:
+            factor = ZOOM_STEP ** (event.angleDelta().y() / 120)
+            low, high = self._zoom or self.drawing.time_axes[0].get_xlim()
+            self._zoom = (time + (low - time) * factor, time + (high - time) * factor)
+            self._resized.start(RESIZE_MS // 3)
+
+    def _time_at(self, position: QPointF) -> float | None:
+        for axes in self.drawing.time_axes if self.drawing else ():
+            if (box := self._box(axes)).contains(position):
+                return float(np.interp(position.x(), [box.left(), box.right()], axes.get_xlim()))
+        return None

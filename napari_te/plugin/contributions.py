@@ -1,0 +1,100 @@
+"""The reader, the writer and the samples that napari.yaml declares."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari_te.io.folder import MANIFEST
+from napari_te.model.errors import InputError
+
+if TYPE_CHECKING:
+    from napari_te.plugin.panel import Panel
+
+NO_LAYERS = [(None,)]
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list] | None:
+    """Claims a results folder, or the analysis.json in it."""
+    return read_results if isinstance(path, str) and (_folder(path) / MANIFEST).is_file() else None
+
+
+def read_results(path: str) -> list:
+    """The layers of the first field. In a viewer, the panel opens too and restores the rest."""
+    from napari_te.pipeline.saving import open_analysis
+    from napari_te.plugin.layer_data import cell_layers, channel_layers
+
+    analysis, _ = open_analysis(_folder(path), brief=True)
+    layers = [
+        layer for field in analysis.fields if field.found for layer in channel_layers(field.movie)
+    ]
+    layers += [layer for job in analysis.jobs for layer in cell_layers(analysis, job)]
+    return _with_panel(layers, lambda panel: panel.open_paths([_folder(path)]))
+
+
+def write_results(path: str, layers: list) -> list[str]:
+    """Save the analysis that the layers belong to, as a results folder."""
+    from napari_te.plugin.layer_data import ROLE
+    from napari_te.plugin.panel import OPEN_PANELS
+
+    ours = [data for data, options, _ in layers if ROLE in options["metadata"]]
+    for panel in OPEN_PANELS:
+        if any(layer.data is data for layer in panel.viewer.layers for data in ours):
+            panel.session.save(Path(path))
+            panel.session.worker.wait()
+            if not (Path(path) / MANIFEST).is_file():
+                raise InputError(panel.message.text())
+            return [path]
+    raise InputError(
+        "These layers are not from the transfer entropy panel, so there is no analysis to save."
+    )
+
+
+def simulated_sample() -> list:
+    """The first field at once; the panel then gets all fields, which are kept in the user's cache."""
+    from napari_te.io.samples import cache_folder
+    from napari_te.model.version import __version__
+    from napari_te.pipeline.demo import DEMO, planted_link, simulated_experiment
+    from napari_te.plugin.layer_data import channel_layers
+
+    def load(panel: "Panel") -> None:
+        folder = cache_folder() / f"simulated-{__version__}"
+        if panel.may_replace():
+            note = f"{planted_link()} Press Run all to look for it."
+            panel.session.start_anew(
+                lambda progress: simulated_experiment(folder, progress=progress), note=note
+            )
+
+    return _with_panel(channel_layers(DEMO.render()[0].movie), load)
+
+
+def paper_sample() -> list:
+    """The paper's traces have no images: they open in the panel."""
+    from napari_te.io.samples import CREDIT, paper_experiment
+
+    def load(panel: "Panel") -> None:
+        if panel.may_replace():
+            panel.session.start_anew(lambda _: paper_experiment(), note=CREDIT)
+
+    return _with_panel([], load)
+
+
+def _folder(path: str) -> Path:
+    return Path(path).parent if Path(path).name == MANIFEST else Path(path)
+
+
+def _with_panel(layers: list, then: Callable[["Panel"], None]) -> list:
+    """Hand napari the layers, and go on in the panel once they are in the viewer."""
+    import napari
+    from qtpy.QtCore import QTimer
+
+    from napari_te.plugin.layer_data import ROLE
+
+    if (viewer := napari.current_viewer()) is not None:
+        panel = viewer.window.add_plugin_dock_widget("napari-te", "Analysis")[1]
+        if any(ROLE in layer.metadata for layer in viewer.layers):
+            layers = []  # the panel fills the layers that it has
+        timer = QTimer(panel)
+        timer.setSingleShot(True)
+        timer.timeout.connect(lambda: then(panel))
+        timer.start(0)
+    return layers or NO_LAYERS

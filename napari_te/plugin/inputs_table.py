@@ -1,0 +1,89 @@
+"""The table of inputs: files, conditions, replicates and stimulus frames."""
+
+from pathlib import Path
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+
+from napari_te.io.experiments import LAYER
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import Input
+from napari_te.plugin.session import Session
+
+COLUMNS = {
+    "files": "File",
+    "condition": "Condition",
+    "stimulus_frame": "Stimulus\nframe",
+    "replicate": "Replicate",
+    "positions": "Positions",
+}
+
+
+class InputsTable(QTableWidget):
+    """What is typed into one of several selected rows goes into them all."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(0, len(COLUMNS))
+        self._session = session
+        self._shown: tuple[Input, ...] = ()
+        self.setHorizontalHeaderLabels(list(COLUMNS.values()))
+        for column, name in enumerate(COLUMNS):
+            self.horizontalHeaderItem(column).setToolTip(Input.model_fields[name].description)
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setDefaultSectionSize(70)
+        header.resizeSection(0, 100)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(22)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(False)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setFixedHeight(150)
+        self.itemChanged.connect(self._on_typed)
+        session.edited.connect(self._refresh)
+
+    def selected_rows(self) -> set[int]:
+        """The places of the selected inputs."""
+        return {index.row() for index in self.selectedIndexes()}
+
+    def _refresh(self, force: bool = False) -> None:
+        inputs = self._session.experiment.inputs
+        if inputs == self._shown and not force:
+            return
+        self._shown = inputs
+        self.blockSignals(True)
+        self.setRowCount(len(inputs))
+        for at, row in enumerate(inputs):
+            names = [Path(file.removeprefix(LAYER)).name for file in row.files]
+            stimulus = "" if row.stimulus_frame is None else str(row.stimulus_frame)
+            files = names[0] if len(names) == 1 else f"{len(names)} files"
+            for column, text in enumerate(
+                [files, row.condition, stimulus, row.replicate, ",".join(row.positions)]
+            ):
+                if (item := self.item(at, column)) is None:
+                    self.setItem(at, column, item := QTableWidgetItem())
+                item.setText(text)
+            first = self.item(at, 0)
+            first.setFlags(first.flags() & ~Qt.ItemFlag.ItemIsEditable)
+            first.setToolTip("\n".join(row.files[:20]))
+        self.blockSignals(False)
+
+    def _on_typed(self, item: QTableWidgetItem) -> None:
+        name = list(COLUMNS)[item.column()]
+        value = item.text().strip() or Input.model_fields[name].default
+        rows = self.selected_rows() if item.row() in self.selected_rows() else {item.row()}
+        experiment = self._session.experiment
+        if name == "stimulus_frame" and all(
+            row.stimulus_frame is None for row in experiment.inputs
+        ):
+            rows = set(range(len(experiment.inputs)))  # all need one, and it is mostly the same
+        try:
+            inputs = [
+                row.changed(**{name: value}) if at in rows else row
+                for at, row in enumerate(experiment.inputs)
+            ]
+        except InputError as error:
+            self._session.report(error)
+            return self._refresh(force=True)
+        return self._session.set_experiment(experiment.changed(inputs=inputs))

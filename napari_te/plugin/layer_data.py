@@ -1,0 +1,152 @@
+"""The layers of a field as plain data, made without Qt and read lazily."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from napari_te.model.movie import Movie, lazy_planes
+from napari_te.pipeline import curation
+from napari_te.pipeline.analysis import Analysis
+from napari_te.pipeline.fields import FieldJob
+from napari_te.pipeline.views import ReporterImages
+
+ROLE = "napari-te"
+"""The key in a layer's metadata that marks it as ours. Its value says what the layer shows."""
+CHANNEL_COLOURS = ("gray", "cyan", "yellow", "magenta", "green", "red", "blue")
+GREY = (0.55, 0.55, 0.55, 1.0)
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+
+def placed(movie: Movie, role: str, name: str, ndim: int = 3, **options: Any) -> dict[str, Any]:
+    """The options that put a layer where the movie is."""
+    size, unit = (movie.pixel_size, "µm") if movie.pixel_size else (1, "pixel")
+    place = {
+        "scale": (1, size, size),
+        "units": ("pixel", unit, unit),
+        "axis_labels": ("frame", "y", "x"),
+    }
+    return (
+        {key: value[-ndim:] for key, value in place.items()}
+        | {"name": name, "metadata": {ROLE: role}}
+        | options
+    )
+
+
+def channel_layers(movie: Movie) -> list[LayerData]:
+    """An image for each channel."""
+    layers = []
+    for channel, name in enumerate(movie.channel_names):
+        planes = (movie.plane(frame, channel) for frame in range(min(movie.shape[0], 10)))
+        sample = next((plane for plane in planes if plane is not None), np.zeros((1, 1)))[::4, ::4]
+        low, high = np.quantile(np.nan_to_num(sample), [0.01, 0.999]).tolist()
+        options = placed(
+            movie,
+            f"channel {channel}",
+            f"channel {name}" if name.isdecimal() else name,
+            colormap=CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)],
+            blending="additive",
+            contrast_limits=(low, low + 1.6 * (high - low or 1)),
+            visible=channel < 3,
+        )
+        layers.append(
+            (_lazy(movie, partial(_read_channel, movie, channel), movie.dtype), options, "image")
+        )
+    return layers
+
+
+def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
+    """The tracked labels; and, once traces are extracted, the tracks and the excluded cells in grey."""
+    movie = job.field.movie
+    labels = lru_cache(4)(partial(curation.edited_labels, job))
+    layers: list[LayerData] = [
+        (_lazy(movie, labels, np.int32), placed(movie, "cells", "cells", opacity=0.9), "labels")
+    ]
+    if analysis.step in ("data", "cells"):
+        return layers
+    if analysis.traces is not None:
+        own = analysis.traces.cells[
+            lambda cells: (cells["field"] == job.field.name) & (cells["excluded"] != "")
+        ]
+        excluded = own["cell"].astype(int).to_numpy()
+        options = placed(
+            movie,
+            "excluded",
+            "excluded cells",
+            colormap={1: GREY, None: "transparent"},
+            opacity=0.75,
+        )
+        layers.append(
+            (
+                _lazy(
+                    movie,
+                    lambda frame: np.isin(
+                        labels(frame),
+                        excluded,
+                        kind="table" if excluded.max(initial=0) < 10**7 else "sort",
+                    ),
+                    np.uint8,
+                ),
+                options,
+                "labels",
+            )
+        )
+    if analysis.experiment.measure.grow_into is not None and job.field.found:
+        grown = _lazy(
+            movie, lambda frame: job.meter.outline(frame, labels(frame), "cell"), np.int32
+        )
+        layers.append((grown, placed(movie, "grown", "whole cells", opacity=0.6), "labels"))
+    columns = curation.edited_measurements(job).columns
+    tracks = np.stack([columns[name] for name in ("cell", "frame", "y", "x")], axis=1)
+    layers.append(
+        (
+            tracks[np.lexsort((tracks[:, 1], tracks[:, 0]))],
+            placed(movie, "tracks", "tracks", tail_length=10),
+            "tracks",
+        )
+    )
+    return layers
+
+
+def reporter_layers(analysis: Analysis, job: FieldJob, name: str) -> list[LayerData]:
+    """A reporter in colour with fixed limits, and above it the brightness that darkens it."""
+    images, movie = ReporterImages(analysis, job, name), job.field.movie
+    limits, brightness = images.limits()
+    values, light = (
+        _lazy(movie, lambda frame, at=at: images.frame(frame)[at], np.float32) for at in (0, 1)
+    )  # type: ignore[misc]
+    return [
+        (
+            values,
+            placed(
+                movie,
+                "reporter",
+                name,
+                colormap="viridis",
+                contrast_limits=limits,
+                blending="opaque",
+            ),
+            "image",
+        ),
+        (
+            light,
+            placed(
+                movie,
+                "brightness",
+                "brightness",
+                contrast_limits=brightness,
+                blending="multiplicative",
+            ),
+            "image",
+        ),
+    ]
+
+
+def _read_channel(movie: Movie, channel: int, frame: int) -> np.ndarray | None:
+    return movie.read_plane(frame, channel)
+
+
+def _lazy(movie: Movie, read: Callable[[int], np.ndarray | None], dtype: Any) -> Any:
+    return lazy_planes(read, (movie.shape[0], *movie.shape[2:]), dtype)

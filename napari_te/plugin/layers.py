@@ -1,0 +1,277 @@
+"""Keeping the viewer's layers, slider and clicks in step with the session."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from qtpy.QtCore import QObject, QTimer
+
+from napari_te.model.progress import Progress
+from napari_te.plugin.layer_data import (
+    ROLE,
+    LayerData,
+    cell_layers,
+    channel_layers,
+    placed,
+    reporter_layers,
+)
+from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.worker import Worker
+
+STACKING = (
+    "channel",
+    "reporter",
+    "brightness",
+    "grown",
+    "excluded",
+    "cells",
+    "preview",
+    "tracks",
+    "selected",
+    "repaint",
+)
+OUTLINED = ("cells", "grown", "preview")
+CLICK_SLACK = 4  # screen pixels
+PAUSE_MS = 15
+"""Between two changes of layers, so that the window is drawn and answers."""
+
+
+class ViewerLink(QObject):
+    """Any layer may be removed by the user at any time; it comes back with the next result."""
+
+    def __init__(self, viewer: Any, session: Session) -> None:
+        super().__init__(session)
+        self.viewer, self._session = viewer, session
+        self.reporter, self._fit_view = "", False
+        self.on_next_click: Callable[[int], None] | None = None
+        self._shown: dict[str, Any] = {}
+        self._queue: list[Callable[[], None]] = []
+        self._worker = Worker(self)
+        self._worker.failed.connect(session.report)
+        self._timer = QTimer(self)
+        self._timer.setInterval(PAUSE_MS)
+        self._timer.timeout.connect(self._next_change)
+        session.analysed.connect(self.refresh)
+        session.field_changed.connect(self.refresh)
+        session.cell_selected.connect(self._mark_selected)
+        session.frame_changed.connect(self._move_slider)
+        slider, clicks, moved, clicked = (
+            viewer.dims.events.point,
+            viewer.mouse_drag_callbacks,
+            self._on_slider,
+            self._on_mouse,
+        )
+        slider.connect(moved)
+        clicks.append(clicked)
+        self.destroyed.connect(
+            lambda: (slider.disconnect(moved), clicked in clicks and clicks.remove(clicked))
+        )
+
+    @property
+    def busy(self) -> bool:
+        """Whether layers are still to be added or changed."""
+        return self._worker.busy or self._timer.isActive()
+
+    def layer(self, role: str) -> Any:
+        """Our layer of that role, or None."""
+        return next(
+            (layer for layer in self.viewer.layers if layer.metadata.get(ROLE) == role), None
+        )
+
+    def show_reporter(self, name: str) -> None:
+        """Show a reporter in colour, or with "" the channels."""
+        self.reporter = name
+        self.refresh()
+
+    def fit_view_soon(self) -> None:
+        """Show the whole field, once the layers are in place."""
+        self._fit_view = True
+
+    def refresh(self) -> None:
+        """Prepare what has changed off the GUI thread, then put it in place bit by bit."""
+        analysis, field, job, reporter = (
+            self._session.analysis,
+            self._session.field,
+            self._session.job,
+            self.reporter,
+        )
+        if analysis is None and self._session.experiment.inputs:
+            return None  # they are about to be opened, and the layers will be filled anew
+        if analysis is None or field is None:
+            self._worker.cancel()
+            return self._apply({}, [], set())
+        traced = (
+            job is not None
+            and field.found
+            and analysis.traces is not None
+            and reporter in analysis.traces.reporters
+        )
+        wanted = {
+            "channels": field if field.found else None,
+            "cells": job and (job.field, job.cells_key, analysis.traces),
+            "reporter": (job and job.field, reporter, analysis.unedited) if traced else None,
+        }
+        present = {
+            "channels": self.layer("channel 0"),
+            "cells": self.layer("cells"),
+            "reporter": self.layer("reporter"),
+        }
+        kept = {
+            part
+            for part, key in wanted.items()
+            if key and key == self._shown.get(part) and present[part] is not None
+        }
+
+        def prepare(progress: Progress) -> list[tuple[LayerData, Layer]]:
+            data = channel_layers(field.movie) if field.found and "channels" not in kept else []
+            data += cell_layers(analysis, job) if job and "cells" not in kept else []
+            data += (
+                reporter_layers(analysis, job, reporter)
+                if job and traced and "reporter" not in kept
+                else []
+            )
+            return [(own, Layer.create(*own)) for own in data]
+
+        return self._worker.start(prepare, lambda made: self._apply(wanted, made, kept))
+
+    def put(self, data: LayerData, made: Layer | None = None) -> Any:
+        """Add a layer, or give the one of its role new data and keep how the user has set it."""
+        pixels, options, _ = data
+        role = options["metadata"][ROLE]
+        layer = self.layer(role)
+        if layer is not None and role != "tracks" and tuple(layer.scale) == options["scale"]:
+            layer.data, layer.name = pixels, options["name"]
+            if role in ("reporter", "brightness"):
+                layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
+            return layer
+        made = made or Layer.create(*data)
+        if layer is not None:
+            made.visible = layer.visible
+            self.remove(role)
+        if role in OUTLINED:
+            made.contour = 1
+        if role == "reporter":
+            made.colorbar.visible = True
+        is_first = not any(ROLE in own.metadata for own in self.viewer.layers)
+        above = [
+            at
+            for at, own in enumerate(self.viewer.layers)
+            if _height(own.metadata.get(ROLE)) > _height(role)
+        ]
+        self.viewer.layers.insert(min(above, default=len(self.viewer.layers)), made)
+        if is_first:
+            self.viewer.reset_view()
+            self._move_slider(self._session.frame)
+        return made
+
+    def remove(self, role: str) -> None:
+        """Remove our layer of that role, if it is there."""
+        if (layer := self.layer(role)) is not None:
+            self.viewer.layers.remove(layer.name)
+
+    def _apply(
+        self, wanted: dict[str, Any], made: list[tuple[LayerData, Layer]], kept: set[str]
+    ) -> None:
+        self._shown = {part: wanted[part] for part in kept}
+        fresh = {data[1]["metadata"][ROLE] for data, _ in made}
+        parts = {"channel": "channels", "reporter": "reporter", "brightness": "reporter"}
+        roles = [layer.metadata[ROLE] for layer in self.viewer.layers if ROLE in layer.metadata]
+        gone = [
+            r
+            for r in roles
+            if r not in fresh
+            and parts.get(r.split()[0], "cells") not in kept
+            and (r != "selected" or not made)
+        ]
+        self._queue = [lambda role=role: self.remove(role) for role in gone]  # type: ignore[misc]
+        self._queue += [lambda own=own: self.put(*own) for own in made]  # type: ignore[misc]
+        self._queue += [lambda: self._shown.update(wanted), self._mark_selected]
+        self._timer.start()
+
+    def _next_change(self) -> None:
+        if self._queue:
+            self._queue.pop(0)()
+            return
+        self._timer.stop()
+        if self._fit_view:
+            self._fit_view = False
+            self.viewer.reset_view()
+
+    def _mark_selected(self) -> None:
+        """A ring follows the selected cell; the view moves if the cell is out of sight."""
+        session, row = self._session, self._session.selected_row()
+        traces = session.analysis.traces if session.analysis else None
+        if traces is None or session.job is None or session.field is None:
+            return self.remove("selected")
+        points, size = np.empty((0, 3)), 10.0
+        if (
+            row is not None
+            and session.cell is not None
+            and session.cell.field == session.field_name
+        ):
+            points = np.stack([traces.measures[name][row] for name in ("frame", "y", "x")], axis=1)
+            points, size = (
+                points[np.isfinite(points).all(axis=1)],
+                2 * np.sqrt(np.nanmax(traces.measures["area"][row])),
+            )
+        style = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
+        layer = self.put(
+            (points, placed(session.field.movie, "selected", "selected cell", **style), "points")
+        )
+        if len(points):
+            layer.size = size
+            nearest = points[np.abs(points[:, 0] - session.frame).argmin()]
+            session.set_frame(int(nearest[0]))
+            camera, centre = self.viewer.scene.camera, np.array(layer.data_to_world(nearest))[-2:]
+            if (
+                np.abs(centre - camera.center[-2:]) * camera.zoom
+                > 0.45 * np.array(self.viewer.canvas.size)
+            ).any():
+                camera.center = tuple(centre)
+        return None
+
+    def _any_movie_layer(self) -> Any:
+        return next(
+            (layer for layer in self.viewer.layers if ROLE in layer.metadata and layer.ndim == 3),
+            None,
+        )
+
+    def _on_slider(self) -> None:
+        if (layer := self._any_movie_layer()) is not None and self.viewer.dims.ndim >= 3:
+            self._session.set_frame(max(round(layer.world_to_data(self.viewer.dims.point)[0]), 0))
+
+    def _move_slider(self, frame: int) -> None:
+        if (layer := self._any_movie_layer()) is not None:
+            self.viewer.dims.set_point(
+                self.viewer.dims.ndim - 3, layer.data_to_world((frame, 0, 0))[0]
+            )
+
+    def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
+        start, position = np.array(event.pos), event.position
+        yield
+        while event.type == "mouse_move":
+            yield
+        cells = self.layer("cells")
+        if (
+            cells is None
+            or self.layer("repaint") is not None
+            or np.abs(event.pos - start).max() > CLICK_SLACK
+        ):
+            return
+        frame, y, x = np.rint(cells.world_to_data(position)).astype(int).tolist()
+        label = 0
+        for layer in filter(None, (cells, self.layer("grown"))):
+            with suppress(IndexError):
+                label = label or int(layer.data[frame, y, x]) * (min(y, x) >= 0)
+        action, self.on_next_click = self.on_next_click, None
+        if action is not None:
+            action(label)
+        else:
+            self._session.select(Cell(self._session.field_name, str(label)) if label else None)
+
+
+def _height(role: str | None) -> tuple[int, int]:
+    kind, _, number = (role or "").partition(" ")
+    return STACKING.index(kind) if kind else -1, int(number or 0)

@@ -1,0 +1,74 @@
+"""Layers that are open in napari, whichever plugin read them, as inputs."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from napari_te.io.movies import movies_from_array
+from napari_te.model.errors import InputError
+from napari_te.model.movie import Movie
+from napari_te.model.settings.movies import MovieSettings
+from napari_te.plugin.layer_data import ROLE
+
+AXIS_LETTERS = {
+    "t": "T",
+    "time": "T",
+    "frame": "T",
+    "c": "C",
+    "ch": "C",
+    "channel": "C",
+    "z": "Z",
+    "p": "P",
+    "position": "P",
+}
+
+
+def foreign_layers(viewer: Any, kind: str) -> list[Any]:
+    """The "Image" or "Labels" layers that we did not make."""
+    return [
+        layer
+        for layer in viewer.layers
+        if ROLE not in layer.metadata and layer.__class__.__name__ == kind
+    ]
+
+
+def chosen_images(viewer: Any) -> list[Any]:
+    """The selected images, with the others of that size if only one is selected: they are its channels."""
+    images = foreign_layers(viewer, "Image")
+    if not images:
+        raise InputError("No image layer is open. Open a movie in napari first, or use Add files.")
+    selected = [
+        layer for layer in images if layer.name in {own.name for own in viewer.layers.selection}
+    ]
+    if len(selected) > 1:
+        if len({_pixels(layer).shape for layer in selected}) > 1:
+            raise InputError(
+                "The selected layers differ in size, so they are not channels of one movie."
+            )
+        return selected
+    one = (selected or images)[-1]
+    return [
+        layer
+        for layer in images
+        if _pixels(layer).shape == _pixels(one).shape and layer.source.path == one.source.path
+    ]
+
+
+def opener(layers: Sequence[Any], copy: bool = False) -> Callable[[MovieSettings], list[Movie]]:
+    """Keeps the pixels, so that the layers may be removed during a run."""
+    first = layers[0]
+    arrays = [_pixels(layer).copy() if copy else _pixels(layer) for layer in layers]
+    name, names = first.name, [layer.name for layer in layers] if len(layers) > 1 else []
+    axes = "".join(AXIS_LETTERS.get(label.lower(), "?") for label in first.axis_labels[:-2]) + "YX"
+    axes += "S" * bool(getattr(first, "rgb", False))
+    size = float(first.scale[-1]) if first.scale[-1] != 1 else None
+
+    def open_movies(settings: MovieSettings) -> list[Movie]:
+        options = dict(settings.changed(channel_names=settings.channel_names or names))
+        return movies_from_array(arrays, name, axes, size, **options)
+
+    return open_movies
+
+
+def _pixels(layer: Any) -> Any:
+    data = layer.data[0] if layer.multiscale else layer.data
+    return getattr(data, "__wrapped__", data)

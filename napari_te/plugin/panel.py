@@ -1,0 +1,306 @@
+"""The guided panel: Data, Cells, Traces, Screen."""
+
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+import napari
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QMainWindow,
+    QMenu,
+    QMessageBox,
+    QProgressBar,
+    QPushButton,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_te.io.experiments import read_experiment, write_experiment
+from napari_te.io.folder import MANIFEST
+from napari_te.model.experiment import STEPS
+from napari_te.model.names import natural_key
+from napari_te.plugin.canvas import Draw
+from napari_te.plugin.curation import CurationBar
+from napari_te.plugin.forms import button, narrow, row, text_label
+from napari_te.plugin.layers import ViewerLink
+from napari_te.plugin.plots_dock import PlotsDock
+from napari_te.plugin.session import Session
+from napari_te.plugin.steps.cells import CellsPage
+from napari_te.plugin.steps.data import DataPage
+from napari_te.plugin.steps.screen import ScreenPage
+from napari_te.plugin.steps.traces import TracesPage
+
+BADGES = {"to do": "", "done": " ✓", "stale": " ↻"}
+BADGE_TIPS = {
+    "to do": "Not run yet.",
+    "done": "Up to date.",
+    "stale": "Stale: something that it depends on has changed.",
+}
+PLOTS_NAME, PLOTS_HEIGHT = "Plots", 270
+OPEN_PANELS: "WeakSet[Panel]" = WeakSet()
+
+
+class Panel(QWidget):
+    """Files, experiment.toml files and results folders can be dropped on it."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        # The proxy that napari hands to plugins slows every call, and nothing private is used.
+        self.viewer = viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.session = session = Session(self)
+        self.link = ViewerLink(viewer, session)
+        self.plots = PlotsDock(viewer, session)
+        self.plots.setParent(self)
+        self.plots.hide()
+        self.data, self.cells = DataPage(viewer, session), CellsPage(session, self.link)
+        self.traces, self.screening = (
+            TracesPage(session, self.link),
+            ScreenPage(session, self._show_plot),
+        )
+        self.pages = (self.data, self.cells, self.traces, self.screening)
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setExpanding(True)
+        self.tabs.setUsesScrollButtons(False)
+        for page in self.pages:
+            self.tabs.addTab(page, page.title)
+            page.checked.connect(self._refresh)
+
+        self.fields = narrow(QComboBox())
+        self.fields.setToolTip("The field in the viewer.")
+        self.fields.textActivated.connect(session.show_field)
+        self.previous_field = button("◂", "The previous field.", lambda: self._step_field(-1))
+        self.next_field = button("▸", "The next field.", lambda: self._step_field(1))
+        self._field_row = row(self.previous_field, self.fields, self.next_field)
+        self._field_row.layout().setStretch(1, 1)
+        self.curation = CurationBar(session, self.link)
+        self.run_step = button(
+            "", "Run this step, and those before it that are not up to date.", self._run_step
+        )
+        self.run_all = button(
+            "Run all", "Run every step on every field.", lambda: self._run("screen")
+        )
+        self.progress, self.cancel = (
+            QProgressBar(),
+            button("Cancel", "Finished fields are kept.", self._cancel),
+        )
+        self._running, self.message = row(self.progress, self.cancel), text_label()
+        self._buttons = row(self.run_step, self.run_all, self._file_menu())
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(self.tabs, 1)
+        for part in (self._field_row, self.curation, self.message, self._running, self._buttons):
+            layout.addWidget(part)
+        self.setAcceptDrops(True)
+        self.setMinimumWidth(340)
+        self.setSizePolicy(self.tabs.sizePolicy())
+        for signal in (
+            session.edited,
+            session.field_changed,
+            session.worker.busy_changed,
+            self.tabs.currentChanged,
+        ):
+            signal.connect(self._refresh)
+        session.analysed.connect(self._on_analysed)
+        session.said.connect(self._say)
+        session.edits_stale.connect(self._ask_about_edits)
+        session.worker.progressed.connect(self._show_progress)
+        self._wanted_page: int | None = None
+        self._say("", False)
+        self._refresh()
+        OPEN_PANELS.add(self)
+
+    @property
+    def busy(self) -> bool:
+        """Whether anything is still being worked out, drawn or added."""
+        workers = (
+            self.session.worker,
+            self.session.side_worker,
+            self.link,
+            self.plots.left,
+            self.plots.right,
+        )
+        return (
+            any(part.busy for part in workers)
+            or self.data.timer.isActive()
+            or self.screening.timer.isActive()
+        )
+
+    def open_paths(self, paths: list[Path]) -> None:
+        """Open a results folder or an experiment file, or add movies and tables."""
+        first = paths[0].parent if paths[0].name == MANIFEST else paths[0]
+        if (first / MANIFEST).is_file():
+            if self.may_replace():
+                self._wanted_page = len(STEPS) - 1
+                self.session.open(first)
+        elif first.suffix.lower() == ".toml":
+            if self.may_replace():
+                self.session.start_anew(lambda _: read_experiment(first))
+        else:
+            self.tabs.setCurrentWidget(self.data)
+            self.data.add(sorted(map(str, paths), key=natural_key))
+
+    def may_replace(self) -> bool:
+        """Ask before edits that are not saved would be lost."""
+        return not self.session.has_unsaved_edits or self._confirm(
+            "Your edits are not saved. Discard them?"
+        )
+
+    def sizeHint(self) -> QSize:
+        return QSize(350, 2000)  # napari pads a dock below a widget that asks for less
+
+    def dragEnterEvent(self, event: Any) -> None:
+        if event.mimeData().hasUrls():
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: Any) -> None:
+        if paths := [
+            Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()
+        ]:
+            event.acceptProposedAction()
+            self.open_paths(paths)
+
+    def _file_menu(self) -> QPushButton:
+        self.file_menu, opener = QMenu(self), QPushButton("Save, open")
+        self.file_menu.addAction("Save results and report…", self._ask_save)
+        self.file_menu.addAction(
+            "Open results…",
+            lambda: self._ask_open(QFileDialog.getExistingDirectory(self, "Open a results folder")),
+        )
+        self.file_menu.addAction("Save experiment.toml…", self._ask_save_experiment)
+        self.file_menu.addAction(
+            "Open experiment.toml…",
+            lambda: self._ask_open(
+                QFileDialog.getOpenFileName(self, "Open an experiment", "", "*.toml")[0]
+            ),
+        )
+        self.file_menu.addAction("Show the plots", self._dock_plots)
+        opener.setMenu(self.file_menu)
+        return opener
+
+    def _ask_open(self, name: str) -> None:
+        if name and Path(name).is_dir() and not (Path(name) / MANIFEST).is_file():
+            self._say(f"{name} is not a results folder: it has no {MANIFEST}.", True)
+        elif name:
+            self.open_paths([Path(name)])
+
+    def _ask_save(self) -> None:
+        if name := QFileDialog.getExistingDirectory(
+            self, "Choose or make a folder for the results"
+        ):
+            self.session.save(Path(name))
+
+    def _ask_save_experiment(self) -> None:
+        if name := QFileDialog.getSaveFileName(
+            self, "Save the experiment", "experiment.toml", "*.toml"
+        )[0]:
+            experiment = self.session.experiment
+            done = f"Saved. To run it in a terminal: napari-te run {Path(name).name} --out results"
+            self.session.aside(
+                lambda _: write_experiment(Path(name), experiment), lambda _: self._say(done, False)
+            )
+
+    def _run_step(self) -> None:
+        at = self.tabs.currentIndex()
+        if at == 0:
+            self.tabs.setCurrentIndex(1 if self.session.field else 3)
+        else:
+            self._run(STEPS[at])
+
+    def _run(self, step: str) -> None:
+        at = STEPS.index(step)
+        for page in self.pages[: at + 1]:
+            tables_skip = page is self.cells and self.session.field is None
+            if problem := page.mistake or (
+                "" if tables_skip or self.session.analysis is None else page.need()
+            ):
+                self.tabs.setCurrentWidget(page)
+                return self._say(problem, True)
+        self._wanted_page = min(at + (step == "cells"), len(STEPS) - 1)
+        return self.session.run(step)
+
+    def _cancel(self) -> None:
+        self.session.worker.cancel()
+        self._wanted_page = None
+        self._say("Cancelled. Finished fields are kept for the next run.", False)
+
+    def _step_field(self, step: int) -> None:
+        self.session.show_field(
+            self.fields.itemText((self.fields.currentIndex() + step) % self.fields.count())
+        )
+
+    def _on_analysed(self) -> None:
+        analysis = self.session.analysis
+        self.fields.clear()
+        self.fields.addItems([field.name for field in analysis.fields] if analysis else [])
+        if self._wanted_page is not None:
+            self.tabs.setCurrentIndex(self._wanted_page)
+            self._wanted_page = None
+        if analysis is not None and analysis.traces is not None and self.plots.parent() is self:
+            self._dock_plots()
+        self._refresh()
+
+    def _dock_plots(self) -> None:
+        if self.plots.parent() is self or self.plots.parent() is None:
+            if isinstance(window := self.window(), QMainWindow):
+                # Below napari's own controls the plots would not fit a laptop's screen.
+                window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+            dock = self.viewer.window.add_dock_widget(
+                self.plots, name=PLOTS_NAME, area="bottom", add_vertical_stretch=False
+            )
+            dock.parent().resizeDocks([dock], [PLOTS_HEIGHT], Qt.Orientation.Vertical)
+            self.destroyed.connect(dock.hide)
+            self.link.fit_view_soon()
+        self.plots.show()
+        self.plots.parent().show()
+
+    def _show_plot(self, title: str, draw: Draw) -> None:
+        self._dock_plots()
+        self.plots.show_extra(title, draw)
+
+    def _refresh(self) -> None:
+        session, page = self.session, self.pages[self.tabs.currentIndex()]
+        for at, own in enumerate(self.pages):
+            state = session.state(own.step)
+            self.tabs.setTabText(at, own.title + BADGES[state])
+            self.tabs.setTabToolTip(at, BADGE_TIPS[state])
+        self.plots.set_stale(session.state("traces") == "stale", session.state("screen") == "stale")
+        self.fields.setCurrentText(session.field_name)
+        self._field_row.setVisible(self.fields.count() > 1)
+        self._running.setVisible(session.worker.busy)
+        self.run_step.setText(page.action or "Next")
+        self.run_step.setEnabled(not session.worker.busy and session.analysis is not None)
+        self.run_all.setEnabled(not session.worker.busy and bool(session.experiment.inputs))
+
+    def _show_progress(self, task: str, done: int, total: int) -> None:
+        self.progress.setRange(0, total)
+        self.progress.setValue(done)
+        self.progress.setFormat(f"{task} %p%")
+
+    def _say(self, text: str, is_error: bool) -> None:
+        self.message.setText(text if len(text) < 500 else text[:500] + "…")
+        self.message.setVisible(bool(text))
+        self.message.setStyleSheet(
+            f"border-left: 3px solid {'#d55e00' if is_error else '#56b4e9'}; border-radius: 0; padding: 3px;"
+        )
+
+    def _ask_about_edits(self, text: str) -> None:
+        if self._confirm(
+            "The outlines change with these settings, so your edits no longer fit. Discard the edits?"
+        ):
+            self.session.discard_outline_edits()
+        else:
+            self._say(text, True)
+
+    def _confirm(self, question: str) -> bool:
+        buttons = QMessageBox.StandardButton
+        return (
+            QMessageBox.question(
+                self, "Transfer entropy", question, buttons.Discard | buttons.Cancel, buttons.Cancel
+            )
+            == buttons.Discard
+        )

@@ -1,0 +1,152 @@
+"""The list of reporters: a name, a kind and the channels that the kind needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QFrame, QLabel, QLineEdit, QVBoxLayout, QWidget
+
+from napari_te.model.settings.reporters import CHANNEL_ROLES, Reporter
+from napari_te.plugin.forms import Fold, Form, button, column, narrow, row
+
+KINDS = {
+    "ratio": "Ratio",
+    "ktr": "KTR (ring/nucleus)",
+    "intensity": "Intensity",
+    "corrected": "Corrected ratio",
+    "nfret": "NFRET",
+    "efficiency": "FRET efficiency",
+}
+
+
+class ReporterRow(QFrame):
+    """One reporter."""
+
+    changed = Signal()
+    removed = Signal()
+
+    def __init__(self, channels: Sequence[str], reporter: Reporter) -> None:
+        super().__init__()
+        self.name, self.kind = QLineEdit(reporter.name), narrow(QComboBox())
+        self.name.setToolTip(Reporter.model_fields["name"].description)
+        self.kind.setToolTip(Reporter.model_fields["kind"].description)
+        for kind, title in KINDS.items():
+            self.kind.addItem(title, kind)
+        self.kind.setCurrentIndex(list(KINDS).index(reporter.kind))
+        self.channels = [narrow(QComboBox()) for _ in range(3)]
+        self._roles = [QLabel() for _ in self.channels]
+        for box, chosen in zip(
+            self.channels, (*reporter.channels, *channels[:1] * 3), strict=False
+        ):
+            by_number = chosen.isdecimal() and int(chosen) < len(channels)
+            chosen = channels[int(chosen)] if by_number else chosen
+            box.addItems(list(dict.fromkeys([*channels, chosen])))
+            box.setCurrentText(chosen)
+            box.currentIndexChanged.connect(lambda _: self.changed.emit())
+        self.details = Form(Reporter, without=("name", "kind", "channels"), fold=False)
+        self.details.show_values(reporter)
+        self._fold = Fold("Region and calibration", self.details)
+        remove = button("×", "Remove this reporter.", self.removed.emit)
+        remove.setFixedWidth(26)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 2)
+        layout.setSpacing(2)
+        layout.addWidget(row(self.name, self.kind, remove))
+        self._choosers = [
+            column(role, box) for role, box in zip(self._roles, self.channels, strict=True)
+        ]
+        layout.addWidget(row(*self._choosers))
+        layout.addWidget(self._fold)
+        self.kind.setMinimumWidth(140)
+        self._show_roles()
+        self.kind.currentIndexChanged.connect(self._on_kind)
+        self.name.textChanged.connect(lambda _: self.changed.emit())
+        self.details.changed.connect(self.changed)
+
+    def values(self) -> dict[str, Any]:
+        """For `Reporter` to check."""
+        kind = self.kind.currentData()
+        channels = [box.currentText() for box in self.channels[: len(CHANNEL_ROLES[kind])]]
+        return self.details.values() | {
+            "name": self.name.text().strip(),
+            "kind": kind,
+            "channels": channels,
+        }
+
+    def _on_kind(self) -> None:
+        self._show_roles()
+        if len(CHANNEL_ROLES[self.kind.currentData()]) == 3:
+            self._fold.button.setChecked(True)  # it needs its bleed-through
+        self.changed.emit()
+
+    def _show_roles(self) -> None:
+        roles = CHANNEL_ROLES[self.kind.currentData()]
+        for at, chooser in enumerate(self._choosers):
+            chooser.setVisible(at < len(roles))
+            self._roles[at].setText(roles[at][0].upper() + roles[at][1:] if at < len(roles) else "")
+
+
+class ReporterList(QWidget):
+    """All reporters, and a button for one more."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[ReporterRow] = []
+        self.channels: tuple[str, ...] = ()
+        self.add_button = button(
+            "Add a reporter", "Transfer entropy needs two or more.", self._add_new
+        )
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.addWidget(self.add_button)
+
+    def values(self) -> list[dict[str, Any]]:
+        """For `TraceSettings` to check."""
+        return [own.values() for own in self.rows]
+
+    def show_values(self, reporters: Sequence[Reporter], channels: Sequence[str]) -> None:
+        """Fill the list in, without announcing it as a change."""
+        self.channels = tuple(channels)
+        for own in list(self.rows):
+            self._remove(own)
+        for reporter in reporters:
+            self._add(reporter)
+
+    def _add_new(self) -> None:
+        channels = self.channels or ("0",)
+        kind = (
+            self.rows[-1].kind.currentData()
+            if self.rows and self.rows[-1].kind.currentData() == "ktr"
+            else "ratio"
+        )
+        taken = {
+            box.currentText()
+            for own in self.rows
+            for box in own.channels[: len(own.values()["channels"])]
+        }
+        free = [name for name in (*channels[1:], channels[0]) if name not in taken] + [
+            channels[0]
+        ] * 2
+        self._add(
+            Reporter(
+                name=f"Reporter {len(self.rows) + 1}",
+                kind=kind,
+                channels=free[: len(CHANNEL_ROLES[kind])][::-1],
+            )
+        )
+        self.changed.emit()
+
+    def _add(self, reporter: Reporter) -> None:
+        own = ReporterRow(self.channels or ("0",), reporter)
+        own.changed.connect(self.changed)
+        own.removed.connect(lambda: self._remove(own))
+        own.removed.connect(self.changed)
+        self._layout.insertWidget(len(self.rows), own)
+        self.rows.append(own)
+
+    def _remove(self, own: ReporterRow) -> None:
+        self.rows.remove(own)
+        own.hide()
+        own.deleteLater()

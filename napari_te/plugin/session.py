@@ -1,0 +1,289 @@
+"""The state behind the panel, the layers and the plots. They talk to it, not to each other."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QObject, Signal
+
+from napari_te.io.cache import Cache
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import STEPS, Edit, Experiment
+from napari_te.model.movie import Movie
+from napari_te.model.progress import Progress
+from napari_te.model.settings.movies import MovieSettings
+from napari_te.pipeline.analysis import Analysis, analyse
+from napari_te.pipeline.curation import StaleEdits
+from napari_te.pipeline.fields import FieldJob
+from napari_te.pipeline.inputs import Field
+from napari_te.pipeline.saving import locate_movies, open_analysis, save_analysis
+from napari_te.plugin.worker import Task, Worker
+from napari_te.sensors.proposals import propose_roles
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell, by the names that it has everywhere."""
+
+    field: str
+    cell: str
+    condition: str = ""
+    replicate: str = ""
+
+
+class Session(QObject):
+    """`experiment` is what the user has set; `analysis` is what was last worked out."""
+
+    edited = Signal()
+    analysed = Signal()
+    field_changed = Signal()
+    cell_selected = Signal()
+    frame_changed = Signal(int)
+    view_restored = Signal(dict)
+    said = Signal(str, bool)
+    """A message, and whether it is an error."""
+    edits_stale = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.experiment = Experiment()
+        self.analysis: Analysis | None = None
+        self.saved: Analysis | None = None
+        self.cache = Cache.temporary()
+        self.layers: dict[str, Callable[[MovieSettings], list[Movie]]] = {}
+        self.view: dict[str, Any] = {}
+        self.field_name, self.frame = "", 0
+        self.cell: Cell | None = None
+        self.worker = Worker(self)
+        self.worker.failed.connect(self.report)
+        self.side_worker = Worker(self)
+        self.side_worker.failed.connect(self.report)
+        self._until = "data"
+
+    @property
+    def field(self) -> Field | None:
+        """The field in the viewer."""
+        fields = self.analysis.fields if self.analysis else ()
+        return next((field for field in fields if field.name == self.field_name), None)
+
+    @property
+    def job(self) -> FieldJob | None:
+        """That field's tracked cells."""
+        jobs = self.analysis.jobs if self.analysis else ()
+        return next((job for job in jobs if job.field.name == self.field_name), None)
+
+    @property
+    def has_unsaved_edits(self) -> bool:
+        """Whether edits would be lost."""
+        return self.experiment.edits != (self.saved.experiment.edits if self.saved else ())
+
+    def state(self, step: str) -> str:
+        """One of "done", "stale" and "to do"."""
+        if self.analysis is None or STEPS.index(self.analysis.step) < STEPS.index(step):
+            return "to do"
+        return "done" if self.analysis.is_current(step, self.experiment) else "stale"
+
+    def set_experiment(self, experiment: Experiment) -> None:
+        """Take new settings. Nothing is computed."""
+        if experiment != self.experiment:
+            self.experiment = experiment
+            self.edited.emit()
+
+    def start_anew(
+        self, make: Callable[[Progress], Experiment], until: str = "data", note: str = ""
+    ) -> None:
+        """Replace the experiment with one that takes a while to make."""
+
+        def adopt(experiment: Experiment) -> None:
+            self.saved, self.cell = None, None
+            self._adopt(None, experiment)
+            self.run(until, note)
+
+        self.worker.start(make, adopt, "Opening")
+
+    def run(self, until: str, note: str = "") -> None:
+        """Bring the analysis up to a step."""
+        experiment, previous, cache, layers = (
+            self.experiment,
+            self.analysis,
+            self.cache,
+            dict(self.layers),
+        )
+        if not experiment.inputs and until == "data":
+            self.worker.cancel()
+            return self._adopt(None)
+        self._until = until
+        self.said.emit(note, False)
+        return self.worker.start(
+            lambda progress: analyse(
+                experiment, cache, until=until, previous=previous, layers=layers, progress=progress
+            ),
+            self._finished,
+        )
+
+    def aside(self, task: Task, then: Callable[[Any], None]) -> None:
+        """Do something short, such as a preview or an export, without stopping a run."""
+        self.side_worker.wait()
+        self.side_worker.start(task, then)
+
+    def edit(self, make: Callable[[], Edit]) -> None:
+        """Add an edit, and redo what it touches."""
+        try:
+            self._set_edits((*self.experiment.edits, make()))
+        except InputError as error:
+            self.report(error)
+
+    def undo(self) -> None:
+        """Take back the last edit."""
+        self._set_edits(self.experiment.edits[:-1])
+
+    def discard_outline_edits(self) -> None:
+        """Go on without the edits that refer to the old outlines."""
+        self.set_experiment(
+            self.experiment.changed(edits=[e for e in self.experiment.edits if not e.basis])
+        )
+        self.run(self._until)
+
+    def forget_fields(self) -> None:
+        """Have the inputs opened anew, if some were missing or are layers; the cached work stays."""
+        if self.analysis is not None and self.analysis.fields:
+            self._adopt(None)
+
+    def show_field(self, name: str) -> None:
+        """Step to a field."""
+        if name != self.field_name:
+            self.field_name = name
+            self.field_changed.emit()
+
+    def set_frame(self, frame: int) -> None:
+        """Move the slider and the plots' cursor."""
+        if frame != self.frame:
+            self.frame = frame
+            self.frame_changed.emit(frame)
+
+    def select(self, cell: Cell | None) -> None:
+        """Mark a cell in the viewer and in the plots."""
+        self.cell = cell
+        if (
+            cell
+            and self.analysis
+            and any(field.name == cell.field for field in self.analysis.fields)
+        ):
+            self.show_field(cell.field)
+        self.cell_selected.emit()
+
+    def selected_row(self) -> int | None:
+        """The selected cell's position in the traces."""
+        if self.cell is None or self.analysis is None or self.analysis.traces is None:
+            return None
+        cells = self.analysis.traces.cells
+        for name, value in vars(self.cell).items():
+            cells = cells[cells[name] == value] if value else cells
+        return int(cells.index[0]) if len(cells) else None
+
+    def save(self, folder: Path, overwrite: bool = False) -> None:
+        """Write the results folder, after bringing stale results up to date."""
+        if (previous := self.analysis) is None:
+            return self.report(InputError("There is nothing to save yet. Add movies or tables."))
+        experiment, cache, layers, view = (
+            self.experiment,
+            self.cache,
+            dict(self.layers),
+            dict(self.view),
+        )
+
+        def work(progress: Progress) -> Analysis:
+            analysis = previous
+            if analysis.experiment != experiment:
+                analysis = analyse(
+                    experiment,
+                    cache,
+                    until=previous.step,
+                    previous=previous,
+                    layers=layers,
+                    progress=progress,
+                )
+            save_analysis(
+                analysis,
+                folder,
+                overwrite=overwrite,
+                formats=("png", "svg"),
+                view=view,
+                progress=progress,
+            )
+            return analysis
+
+        def done(analysis: Analysis) -> None:
+            self.saved = analysis
+            if analysis is not self.analysis:
+                self._adopt(analysis)
+            self.said.emit(f"Saved in {folder}. The report is report.html.", False)
+
+        return self.worker.start(work, done, "Saving")
+
+    def open(self, folder: Path) -> None:
+        """Restore a saved analysis."""
+
+        def done(outcome: tuple[Analysis, dict[str, Any]]) -> None:
+            self.saved, view = outcome
+            self.cache = self.cache.reading(folder)
+            self.cell = None
+            self._adopt(self.saved, self.saved.experiment)
+            self.view_restored.emit(view)
+            missing = [field.name for field in self.saved.fields if not field.found]
+            ask = f"The movies of {', '.join(missing[:3])} were not found: use Locate movies. The results open without them."
+            self.said.emit(ask if missing else f"Opened {folder}.", bool(missing))
+
+        cache = self.cache
+        self.worker.start(lambda progress: open_analysis(folder, cache), done, "Opening")
+
+    def locate(self, folder: Path) -> None:
+        """Look for missing movies in a folder."""
+        if (analysis := self.analysis) is not None:
+            self.said.emit("", False)
+            self.worker.start(
+                lambda progress: locate_movies(analysis, folder),
+                lambda found: self._adopt(found, found.experiment),
+            )
+
+    def report(self, error: BaseException) -> None:
+        """Show a problem as a message."""
+        if isinstance(error, StaleEdits):
+            self.edits_stale.emit(str(error))
+        elif isinstance(error, InputError | OSError):
+            self.said.emit(str(error), True)
+        else:
+            logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+            self.said.emit(
+                f"Something went wrong that is not your fault: {error!r}. Your results are unchanged.",
+                True,
+            )
+
+    def _set_edits(self, edits: tuple[Edit, ...]) -> None:
+        self.set_experiment(self.experiment.changed(edits=edits))
+        self.run("screen" if self.analysis and self.analysis.result else "traces")
+
+    def _finished(self, analysis: Analysis) -> None:
+        experiment = self.experiment
+        if (
+            analysis.step == "data"
+            and not experiment.cells.segment
+            and not experiment.traces.reporters
+        ):
+            segment, reporters = propose_roles(analysis.fields[0].movie.channel_names)
+            experiment = experiment.with_options({"segment": segment, "reporters": reporters})
+        self._adopt(analysis, experiment)
+        if problems := [
+            analysis.problem,
+            *(f"{name} is left out. {why}" for name, why in analysis.failures.items()),
+        ][not analysis.problem :]:
+            self.said.emit(" ".join(problems[:3]), True)
+
+    def _adopt(self, analysis: Analysis | None, experiment: Experiment | None = None) -> None:
+        self.analysis = analysis
+        if self.field is None:
+            self.field_name = analysis.fields[0].name if analysis and analysis.fields else ""
+        self.set_experiment(experiment or self.experiment)
+        self.analysed.emit()

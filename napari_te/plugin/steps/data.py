@@ -1,0 +1,142 @@
+"""The Data page: which files, in which conditions, read how."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFileDialog
+
+from napari_te.io.experiments import LAYER
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import Input
+from napari_te.pipeline.describe import describe_inputs
+from napari_te.pipeline.inputs import is_table
+from napari_te.plugin.forms import Fold, button, row
+from napari_te.plugin.inputs_table import InputsTable
+from napari_te.plugin.open_layers import chosen_images, opener
+from napari_te.plugin.session import Session
+from napari_te.plugin.steps.page import Page
+
+TYPING_PAUSE_MS = 400
+
+
+class DataPage(Page):
+    """Inputs are opened as soon as they, or how they are read, change."""
+
+    step, title = "data", "Data"
+
+    def __init__(self, viewer: Any, session: Session) -> None:
+        super().__init__(session)
+        self._viewer = viewer
+        self.table = InputsTable(session)
+        self.add_layers = button(
+            "Layers",
+            "Use the images that are open in napari, a layer for each channel.",
+            self._add_layers,
+        )
+        self.remove = button(
+            "Remove",
+            "Take the selected rows out of the analysis. No file is deleted.",
+            self._remove,
+        )
+        self.locate = button(
+            "Locate movies…", "Choose the folder that holds the missing movies.", self._ask_location
+        )
+        buttons = row(
+            button(
+                "Add files…",
+                "Movies (TIFF, ND2, CZI, LIF) or tables (CSV, Excel). You can drop them here too.",
+                self._ask_files,
+            ),
+            button("Folder…", "A folder of single images, or an OME-Zarr.", self._ask_folder),
+            self.add_layers,
+            self.remove,
+        )
+        movie, table = self.form("movie"), self.form("table", fold=False)
+        self._folds = (
+            Fold("Axes, Z planes and channels", movie.more),
+            Fold("Columns of the tables", table),
+        )
+        self.lay_out(self.table, buttons, self.locate, movie, *self._folds, self.status)
+        self._attempted: object = None
+        self.timer = QTimer(self)
+        self.timer.setSingleShot(True)
+        self.timer.timeout.connect(self._open)
+        self.refresh()
+
+    def add(self, paths: Sequence[str | Path]) -> None:
+        """Add a row for each path."""
+        experiment = self.session.experiment
+        known = {file for own in experiment.inputs for file in own.files}
+        stimulus = experiment.inputs[-1].stimulus_frame if experiment.inputs else None
+        rows = [
+            Input(files=path, stimulus_frame=stimulus)
+            for path in map(str, paths)
+            if path not in known
+        ]
+        self.session.set_experiment(experiment.changed(inputs=[*experiment.inputs, *rows]))
+        self._attempted = None
+        self._open()
+
+    def refresh(self) -> None:
+        super().refresh()
+        session = self.session
+        tables = any(is_table(file) for own in session.experiment.inputs for file in own.files)
+        self._folds[0].setVisible(not tables)
+        self._folds[1].setVisible(tables)
+        self.locate.setVisible(
+            any(not field.found for field in session.analysis.fields) if session.analysis else False
+        )
+        if session.state("data") != "done" and self._attempted != session.experiment.basis("data"):
+            self.timer.start(TYPING_PAUSE_MS)
+
+    def need(self) -> str:
+        if self.session.experiment.inputs:
+            return ""
+        return "Drop movies or tables of traces here. To try it out, use File ▸ Open Sample ▸ Transfer entropy."
+
+    def outcome(self) -> str:
+        return describe_inputs(self.session.analysis, most=4) if self.session.analysis else ""
+
+    def _open(self) -> None:
+        session = self.session
+        self.timer.stop()
+        if session.worker.busy and self._attempted is not None and session.state("data") != "stale":
+            return
+        if self._attempted != session.experiment.basis("data") and (
+            session.experiment.inputs or session.analysis
+        ):
+            self._attempted = session.experiment.basis("data")
+            if session.state("data") != "done":
+                session.run("data")
+
+    def _ask_files(self) -> None:
+        self.add(QFileDialog.getOpenFileNames(self, "Add movies or tables")[0])
+
+    def _ask_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Add a folder of images"):
+            self.add([folder])
+
+    def _ask_location(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Where are the movies?"):
+            self.session.locate(Path(folder))
+
+    def _add_layers(self) -> None:
+        try:
+            layers = chosen_images(self._viewer)
+        except InputError as error:
+            return self.session.report(error)
+        self.session.layers[layers[0].name] = opener(layers)
+        for layer in layers:
+            layer.visible = False  # they are shown again, with their axes settled
+        self.session.forget_fields()
+        return self.add([LAYER + layers[0].name])
+
+    def _remove(self) -> None:
+        experiment, gone = self.session.experiment, self.table.selected_rows()
+        self.session.set_experiment(
+            experiment.changed(
+                inputs=[own for at, own in enumerate(experiment.inputs) if at not in gone]
+            )
+        )

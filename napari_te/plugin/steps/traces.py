@@ -1,0 +1,121 @@
+"""The Traces page: reporters, corrections and quality control."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from qtpy.QtWidgets import QComboBox, QFileDialog
+
+from napari_te.io.images import write_movie
+from napari_te.model.progress import Progress
+from napari_te.pipeline.describe import describe_traces
+from napari_te.pipeline.views import ReporterImages
+from napari_te.plugin.forms import Fold, button, narrow, row
+from napari_te.plugin.layers import ViewerLink
+from napari_te.plugin.reporters import ReporterList
+from napari_te.plugin.session import Session
+from napari_te.plugin.steps.page import Page
+
+
+class TracesPage(Page):
+    """For tables, reporters are formulas over the columns, and may be left out."""
+
+    step, title, action = "traces", "Traces", "Extract traces"
+
+    def __init__(self, session: Session, link: ViewerLink) -> None:
+        super().__init__(session)
+        self._link = link
+        self.reporters = ReporterList()
+        self.reporters.changed.connect(self.commit)
+        traces, measure, quality = (
+            self.form("traces", without=["reporters"]),
+            self.form("measure", fold=False),
+            self.form("quality", fold=False),
+        )
+        self.picture = narrow(QComboBox())
+        self.picture.setToolTip(
+            "<p>Show a reporter in colour, weighted by brightness, with the same limits in all frames.</p>"
+        )
+        self.picture.activated.connect(self._on_picture)
+        self.export = button(
+            "Export…", "Save that reporter's movie as a float TIFF.", self._ask_export
+        )
+        self._movies_only = (
+            Fold("Corrections and regions", measure),
+            Fold("Quality control", quality),
+            row(self.picture, self.export),
+        )
+        self._movies_only[2].layout().setStretch(0, 1)
+        self.lay_out(
+            self.reporters,
+            traces,
+            Fold("Baseline, bleaching and unmixing", traces.more),
+            *self._movies_only,
+            self.status,
+        )
+        self.refresh()
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"reporters": self.reporters.values()}
+
+    def channel_names(self) -> tuple[str, ...]:
+        analysis = self.session.analysis
+        if analysis is None or analysis.fields:
+            return super().channel_names()
+        plain = analysis.traces is not None and not analysis.experiment.traces.reporters
+        return analysis.traces.reporters if plain and analysis.traces else self.reporters.channels
+
+    def reloaded(self, group: str) -> None:
+        if group == "traces":
+            self.reporters.show_values(
+                self.session.experiment.traces.reporters, self.channel_names()
+            )
+
+    def refresh(self) -> None:
+        super().refresh()
+        analysis = self.session.analysis
+        if self.reporters.channels != self.channel_names():
+            self.reloaded("traces")
+        self.forms["measure"].offer("grow_into", self.channel_names())
+        for part in self._movies_only:
+            part.setVisible(analysis is None or bool(analysis.fields))
+        self.picture.clear()
+        self.picture.addItem("Show the channels", "")
+        for name in analysis.traces.reporters if analysis and analysis.traces else ():
+            self.picture.addItem(f"Show {name} in colour", name)
+        self.picture.setCurrentIndex(max(self.picture.findData(self._link.reporter), 0))
+        self.export.setEnabled(bool(self.picture.currentData()))
+
+    def need(self) -> str:
+        lacking = self.session.field is not None and not self.session.experiment.traces.reporters
+        return super().need() or "Add a reporter for each biosensor." * lacking
+
+    def outcome(self) -> str:
+        return describe_traces(self.session.analysis) if self.session.analysis else ""
+
+    def export_movie(self, path: Path) -> None:
+        """Write the reporter that is shown, for the field in the viewer."""
+        analysis, job, name = self.session.analysis, self.session.job, self._link.reporter
+
+        def write(progress: Progress) -> None:
+            assert analysis is not None and job is not None
+            movie = ReporterImages(analysis, job, name).movie
+
+            def read(frame: int, channel: int) -> np.ndarray | None:
+                progress("Exporting", frame, movie.shape[0])
+                return movie.read_plane(frame, channel)
+
+            write_movie(path, replace(movie, read_plane=read))
+
+        self.session.worker.start(write, lambda _: self.session.said.emit(f"Saved {path}.", False))
+
+    def _on_picture(self) -> None:
+        self._link.show_reporter(self.picture.currentData())
+        self.refresh()
+
+    def _ask_export(self) -> None:
+        if name := QFileDialog.getSaveFileName(
+            self, "Export the ratio movie", "ratio.ome.tif", "TIFF (*.tif)"
+        )[0]:
+            self.export_movie(Path(name))

@@ -1,0 +1,97 @@
+"""Work off the GUI thread, with progress and a way to cancel."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Event, Thread
+from typing import Any
+
+from qtpy.QtCore import QEventLoop, QObject, QTimer, Signal
+
+from napari_te.model.progress import Cancelled, Progress
+
+Task = Callable[[Progress], Any]
+POLL_MS = 5
+SWITCH_SECONDS = 0.0005
+"""Each OpenGL call waits this long for a busy Python thread; the default of 5 ms stalls the canvas."""
+
+
+class Worker(QObject):
+    """Runs one task at a time. A new task cancels the last, whose outcome is then ignored.
+
+    The thread never touches Qt: a timer collects its outcome. So the viewer may close at any time.
+    """
+
+    progressed = Signal(str, int, int)
+    busy_changed = Signal(bool)
+    failed = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._future: Future | None = None
+        self._stop = Event()
+        self._report = self._shown = ("", 0, 0)
+        self._then: Callable[[Any], None] = lambda outcome: None
+        self._timer = QTimer(self)
+        self._timer.setInterval(POLL_MS)
+        self._timer.timeout.connect(self._poll)
+        self._stops = stops = [self._stop]
+        self.destroyed.connect(lambda: stops[0].set())
+        sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
+
+    @property
+    def busy(self) -> bool:
+        """Whether a task is under way."""
+        return self._future is not None
+
+    def start(self, task: Task, then: Callable[[Any], None], title: str = "Working") -> None:
+        """Run `task`, and give its outcome to `then` on the GUI thread."""
+        self._stop.set()
+        self._stops[0] = self._stop = stop = Event()
+        self._future = future = Future()
+        self._then, self._report = then, (title, 0, 0)
+
+        def progress(name: str, done: int, total: int) -> None:
+            if stop.is_set():
+                raise Cancelled
+            self._report = (name, done, total)
+
+        def work() -> None:
+            try:
+                future.set_result(task(progress))
+            except BaseException as error:
+                future.set_exception(error)
+
+        Thread(target=work, name="napari-te").start()
+        self._timer.start()
+        self.busy_changed.emit(True)
+
+    def cancel(self) -> None:
+        """Stop the task at its next report of progress."""
+        self._stop.set()
+        self._finish()
+
+    def wait(self) -> None:
+        """Return when nothing is under way; the GUI keeps running meanwhile."""
+        while self.busy:
+            loop = QEventLoop()
+            QTimer.singleShot(4 * POLL_MS, loop.quit)
+            loop.exec()
+
+    def _finish(self) -> None:
+        self._future = None
+        self._timer.stop()
+        self.busy_changed.emit(False)
+
+    def _poll(self) -> None:
+        if (future := self._future) is None:
+            return
+        if self._shown != self._report:
+            self._shown = self._report
+            self.progressed.emit(*self._shown)
+        if future.done():
+            self._finish()
+            if (error := future.exception()) is None:
+                self._then(future.result())
+            elif not isinstance(error, Cancelled):
+                self.failed.emit(error)
