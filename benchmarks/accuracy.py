@@ -28,3 +28,26 @@ def nuclei(kind):
     """The images of one kind, each with the masks that people drew."""
     for mask in sorted((DATA / "nuclei").glob(f"{kind}-*-mask.*")):
         yield iio.imread(str(mask).replace("-mask", "")), iio.imread(mask)
+
+
+def traced_truth(analysis, simulation):
+    """For each cell that stays in view: is it traced whole under one id, and its ratio's error."""
+    traces, whole, errors = analysis.traces, [], []
+    for field in simulation.render():
+        rows = np.flatnonzero(traces.cells.field == field.movie.name)
+        found = np.stack([traces["y"][rows], traces["x"][rows]], axis=2)
+        margin = field.colony.radii[:, :, None] + 4
+        in_view = ((field.centres > margin) & (field.centres < simulation.size - margin)).all(
+            (1, 2)
+        )
+        for cell in np.flatnonzero(in_view):
+            distance = np.nan_to_num(np.linalg.norm(found - field.centres[cell], axis=2), nan=1e9)
+            best = distance.max(axis=1).argmin()
+            ratios = traces["SOS"][rows[best]]
+            kept = traces.cells.excluded[rows[best]] == "" and np.isfinite(ratios).all()
+            whole.append(distance[best].max() < simulation.radius / 2 and kept)
+            if whole[-1]:
+                errors.append(
+                    (field.expression[0, cell], ratios.mean() / field.ratios[0, cell].mean() - 1)
+                )
+    return np.array(whole), np.array(errors)

@@ -1,9 +1,17 @@
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
-DATA = Path(os.environ.get("NAPARI_TE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+from benchmarks.accuracy import DATA
+from napari_te.pipeline.demo import simulated_experiment
+from napari_te.simulate.movie import Simulation
+
+SMALL = Simulation(
+    fields=2, cells=40, frames=14, size=256, stimulus_frame=3, linked=(5, 11), coupling=1.2
+)
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +20,34 @@ def data():
     if not DATA.is_dir():
         pytest.skip("real data not found: set NAPARI_TE_DATA to its folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """An experiment of two small simulated movies, with a link from SOS to RAF."""
+    return simulated_experiment(tmp_path_factory.mktemp("movies"), SMALL)
+
+
+@pytest.fixture(scope="session")
+def sample_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(sample_cache, monkeypatch):
+    monkeypatch.setenv("NAPARI_TE_CACHE", str(sample_cache))
+
+
+@pytest.fixture
+def paper_cache(data, sample_cache):
+    """The sample cache, filled so that nothing is downloaded."""
+    for path in (data / "imaizumi2022").glob("[sr]*.csv"):
+        (sample_cache / path.name).write_bytes(path.read_bytes())
+    return sample_cache
+
+
+def pytest_configure(config):
+    # Tests must neither read nor change the user's own napari settings.
+    settings = Path(tempfile.mkdtemp()) / "settings.yaml"
+    os.environ["NAPARI_CONFIG"] = str(settings)
+    config.add_cleanup(lambda: shutil.rmtree(settings.parent, ignore_errors=True))

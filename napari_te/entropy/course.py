@@ -12,6 +12,7 @@ from napari_te.entropy.sample import Sample, sum_windows
 from napari_te.model.settings.screening import ScreenSettings
 
 NO_HISTORY = "no full history"
+UNTESTED = "the field and the target's own past leave nothing to predict"
 UNEVEN = "a pause or a change of interval lies within the lags"
 
 
@@ -49,7 +50,7 @@ def follow_link(
             block = _pool_frames(block, plain, sample, settings, flips)
         estimated = block["reason"] == ""
         tested = estimated & (sum_windows(1 * robust.valid, window) > 0)
-        block["reason"][estimated & ~tested] = "too little variation within fields for a verdict"
+        block["reason"][estimated & ~tested] = UNTESTED
         scores = score(sample, robust, window)
         largest = np.maximum(largest, flips.largest(scores.parts[tested]))
         blocks.append(block)

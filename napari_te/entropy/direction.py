@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_te.entropy.algebra import centre
+from napari_te.entropy.algebra import centre, divide
 from napari_te.entropy.course import score
 from napari_te.entropy.flips import Flips, Scores, adjusted_p, standardise
 from napari_te.entropy.regression import fit_robust, gather, least_trust
@@ -139,8 +139,16 @@ def _scores(
     weights = least_trust(sample, terms, inside) * (complete & (inside == frames)[:, None]) / noise
     share = centre(columns, weights, sample.group_starts)
     cross = columns[:, 0] * columns[:, 3] - columns[:, 2] * columns[:, 1]
-    spread = np.linalg.norm(cross, axis=1, keepdims=True)
-    cross /= np.where(spread > 0, spread, 1)  # every frame of a window counts alike
+    # Each cell's own level, such as its expression, would drown the asymmetry in noise. The same
+    # product with the cell's earlier means has no asymmetry under a mixture, and carries that noise.
+    levels = sample.earlier_means(*pair)[np.maximum(inside - lag, 0)]
+    centre(levels, weights, sample.group_starts)
+    changes = columns[:, 1::2] - columns[:, ::2]
+    control = levels[:, 0] * changes[:, 1] - levels[:, 1] * changes[:, 0]
+    cross -= (
+        divide(np.vecdot(cross, control), np.vecdot(control, control)).clip(0, 1)[:, None] * control
+    )
+    cross *= divide(1.0, np.linalg.norm(cross, axis=1, keepdims=True))  # frames count alike
     leverage = share * sample.flipped_alone
     return [standardise(sample, cross[:, None], leverage, window) for window in windows]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import special
 from napari_te.entropy.checks import check_traces
 from napari_te.entropy.course import Course
 from napari_te.entropy.regression import SPARE_CELLS, Link, fit_plain, gather, past
-from napari_te.entropy.sample import Sample, split_conditions
+from napari_te.entropy.sample import Sample, at_common_pace, split_conditions
 from napari_te.model.errors import InputError
 from napari_te.model.result import LagScan
 from napari_te.model.settings.screening import ScreenSettings
@@ -19,7 +20,8 @@ from napari_te.model.traces import Traces
 LONGEST_AUTOMATIC_LAG = 3
 CELLS_PER_LAG = 10
 COST_OF_A_SOURCE_LAG = 3.0
-SATURATED_SHARE = 0.9
+SATURATED_SHARE = 0.7
+"""In the cascade model the main rise, at lag d - 1, takes TE from under 50% to over 75%."""
 UNITS_PER_NAT = {"nats": 1.0, "bits": 1 / np.log(2)}
 
 
@@ -69,15 +71,16 @@ def choose_source_lag(courses: Sequence[Course]) -> int:
     return max(sorted(gain), key=gain.__getitem__)
 
 
-def scan_lags(traces: Traces, longest: int = 6, **options: object) -> LagScan:
+def scan_lags(traces: Traces, longest: int = 6, **options: Any) -> LagScan:
     """Transfer entropy against the source lag, from 1 to `longest`, and where it saturates.
 
     In a cascade of d steps it saturates at about d - 1. All lags use the same cells and times.
-    `options` are those of `screen`; the target lag (1 by default) and the unit apply.
+    `options` are those of `screen`; the target lag (3 by default) and the unit apply.
     """
     settings = ScreenSettings(**options).changed(lags=[longest], window=1)
+    traces = at_common_pace(traces)
     check_traces(traces, settings)
-    target_lag = max(settings.target_lags, default=1)
+    target_lag = max(settings.target_lags, default=min(longest, LONGEST_AUTOMATIC_LAG))
     tables, lines = [], []
     for sample in split_conditions(traces, traces.reporters):
         for source, target in permutations(traces.reporters, 2):

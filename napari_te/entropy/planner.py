@@ -68,11 +68,15 @@ def plan(pilot: Result | None = None, **options: Any) -> Plan:
 
 def _power(signal: float, dof: int, level: float, window: int) -> np.ndarray:
     """Power at each of `CELL_COUNTS` for a score that gains `signal` in χ² with each cell."""
-    critical = special.chdtri(dof, level)
-    # A sum scaled by its own terms has lighter tails than a normal one, more so with few cells.
+    # A sum that is scaled by its own terms has lighter tails than a normal one, and varies less.
     kurtosis = 3 + 6 / window
-    critical = critical / (1 + kurtosis * critical / (8 * CELL_COUNTS))
-    return 1 - special.chndtr(critical, dof, np.minimum(CELL_COUNTS * signal, 1e4))
+    critical = special.chdtri(dof, level)
+    critical = critical / (1 + kurtosis * critical / (7 * CELL_COUNTS))
+    spread = 1 / np.sqrt(1 + (0.25 + 0.75 * kurtosis) * signal)
+    power = special.ndtr(
+        (np.sqrt(CELL_COUNTS * max(signal, 0) + dof - 1) - np.sqrt(critical)) / spread
+    )
+    return np.minimum.accumulate(power[::-1])[::-1] * (CELL_COUNTS > 1.5 * critical)
 
 
 def _first(power: np.ndarray, wanted: float) -> int | None:
@@ -89,7 +93,8 @@ def _strongest_link(pilot: Result) -> tuple[float, float, int, str]:
     rows = rows[rows["score"].notna() & (rows["condition"] != pilot.settings.control)]
     stretches = []
     for _, course in rows.groupby(["condition", *LINK], sort=False):
-        gain = (course["score"] - course["source_lag"] - LINKED_CHI2).to_numpy()
+        excess = (course["score"] - course["source_lag"]).to_numpy()
+        gain = excess - max(LINKED_CHI2, 0.3 * excess.max())
         total = np.concatenate([[0], np.cumsum(gain)])
         rise = total - np.minimum.accumulate(total)
         end = int(rise.argmax())

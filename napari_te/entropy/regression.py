@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_te.entropy.algebra import centre, divide, factorise
 from napari_te.entropy.sample import Sample
+from napari_te.model.result import LINK
 
 SPARE_CELLS = 3
 """Cells needed beyond one for each coefficient and the mean."""
@@ -26,6 +27,8 @@ class Link:
     source_lag: int
     target_lag: int
     given: tuple[Term, ...] = ()
+    own_level: bool = False
+    """Whether verdicts also allow for the target's mean over all earlier frames of the cell."""
 
     @property
     def known(self) -> list[Term]:
@@ -44,7 +47,7 @@ class Link:
 
     def names(self) -> dict[str, str | int]:
         """The link's columns in a result table."""
-        return {key: value for key, value in vars(self).items() if key != "given"}
+        return {name: getattr(self, name) for name in LINK}
 
 
 def past(name: str, lags: int) -> list[Term]:
@@ -58,7 +61,7 @@ def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.nd
     for index, (name, lag) in enumerate(terms):
         columns[:, index] = sample.series[name][np.maximum(frames - lag, 0)]
     absent = np.isnan(columns)
-    complete = ~absent.any(axis=1)
+    complete = np.asarray(~absent.any(axis=1))
     complete[sample.history[frames] < max(lag for _, lag in terms)] = False
     columns[absent] = 0
     return columns, complete
@@ -153,7 +156,10 @@ def both_fits(sample: Sample, link: Link, window: int) -> Iterator[tuple[np.ndar
     """The frames, the plain fit and the robust fit of each block of a link's time course."""
     for frames in sample.blocks(window):
         columns, complete = gather(sample, link.terms, frames)
-        robust = fit_robust(sample, link.terms, frames, link.source_lag, columns.copy())
+        level = [sample.earlier_means(link.target)[frames]] if link.own_level else []
+        robust = fit_robust(
+            sample, link.terms, frames, link.source_lag, np.concatenate([*level, columns], axis=1)
+        )
         yield frames, fit_plain(columns, complete, link.source_lag), robust
 
 

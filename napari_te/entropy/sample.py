@@ -1,11 +1,13 @@
 """One condition's cells, arranged for estimates across cells."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from napari_te.entropy.algebra import centre, divide
 from napari_te.entropy.weights import Weights, weigh
 from napari_te.model.timegrid import ordinary_steps
 from napari_te.model.traces import Traces
@@ -36,6 +38,7 @@ class Sample:
         self.n_cells = len(rows)
         self.times = traces.times
         self.series = {name: np.ascontiguousarray(traces[name][rows[order]].T) for name in names}
+        self._earlier: dict[tuple[str, ...], np.ndarray] = {}
         self.group_starts = _run_starts(group[order])
         self.unit_starts = _run_starts(np.where(whole, self.fields, -1 - np.arange(len(rows))))
         self.flipped_alone = ~whole | (group[order] == -1)
@@ -53,6 +56,20 @@ class Sample:
         starts_anew = np.concatenate([[True], ~ordinary_steps(self.times)])
         return frames - np.maximum.accumulate(np.where(starts_anew, frames, 0))
 
+    def earlier_means(self, *names: str) -> np.ndarray:
+        """(time, name, cell): how far each cell lay from its group, on average, before each frame."""
+        if names not in self._earlier:
+            trust = np.min([self.weights[name].trust for name in names], axis=0).astype(float)
+            means = np.stack([np.where(trust > 0, self.series[name], 0) for name in names], axis=1)
+            centre(means, trust, self.group_starts)
+            means *= np.sqrt(trust)[:, None]
+            np.cumsum(means, axis=0, out=means)
+            means *= divide(1.0, np.cumsum(trust, axis=0))[:, None]
+            means[1:], means[0] = means[:-1], 0
+            self._earlier = {key: kept for key, kept in self._earlier.items() if len(key) == 1}
+            self._earlier[names] = means
+        return self._earlier[names]
+
     def blocks(self, window: int) -> Iterator[np.ndarray]:
         """Runs of frames of bounded size that overlap so as to hold each window once."""
         n_windows = len(self.times) - window + 1
@@ -65,6 +82,27 @@ class Sample:
         if len(self.unit_starts) == self.n_cells:
             return scores
         return np.add.reduceat(scores, self.unit_starts, axis=-1)
+
+
+def at_common_pace(traces: Traces) -> Traces:
+    """Where a reporter was taken only every nth frame, those frames alone: a lag is then n frames."""
+    taken = np.flatnonzero(
+        np.all([np.isfinite(values).any(axis=0) for values in traces.values], axis=0)
+    )
+    step = int(np.gcd.reduce(np.diff(taken))) if len(taken) > 2 else 1
+    if step == 1:
+        return traces
+    frames = slice(taken[0] % step, None, step)
+    note = f"All reporters are there only every {step} frames, so one lag is {step} frames."
+    return replace(
+        traces,
+        values=traces.values[:, :, frames],
+        times=traces.times[frames],
+        gaps={},
+        measures={name: values[:, frames] for name, values in traces.measures.items()},
+        delays={name: delay / step for name, delay in traces.delays.items()},
+        notes=(*traces.notes, note),
+    )
 
 
 def split_conditions(traces: Traces, names: Sequence[str]) -> list[Sample]:

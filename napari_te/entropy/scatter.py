@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_te.entropy.regression import Link, past
+from napari_te.entropy.sample import at_common_pace
 from napari_te.model.result import Result, Scatter
 from napari_te.model.timegrid import display_unit, nearest_slots
 from napari_te.model.traces import Traces
@@ -13,6 +14,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
 
     A window shows its middle frame.
     """
+    traces = at_common_pace(traces)
     entry = result.table.iloc[row]
     source, target, p, q = (
         entry["source"],

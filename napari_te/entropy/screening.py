@@ -18,7 +18,7 @@ from napari_te.entropy.direction import Asymmetry, doubts, measure_asymmetry
 from napari_te.entropy.flips import Flips, adjusted_p, surprise
 from napari_te.entropy.paper import GaussianBootstrap
 from napari_te.entropy.regression import Link, past
-from napari_te.entropy.sample import Sample, split_conditions, sum_windows
+from napari_te.entropy.sample import Sample, at_common_pace, split_conditions, sum_windows
 from napari_te.entropy.summary import collect_notes, summarise
 from napari_te.model.errors import InputError
 from napari_te.model.progress import Progress, no_progress
@@ -45,6 +45,7 @@ def screen(traces: Traces, *, progress: Progress = no_progress, **options: Any) 
     ['x']
     """
     settings = ScreenSettings(**options)
+    traces = at_common_pace(traces)
     check_traces(traces, settings)
     samples = split_conditions(traces, list(dict.fromkeys(traces.reporters + settings.given)))
     # One thread keeps the order of sums, and so the result, the same on every machine.
@@ -79,13 +80,16 @@ def _candidate_links(
         source_lags = range(1, longest + 1)
         for name in () if settings.target_lags else reporters:
             target_lags[name] = (lag_choice.choose_target_lag(samples, name, longest),)
+    # A few lags stand in badly for a cell's own level, which in raw ratios dwarfs its changes.
+    own_level = not settings.lags and not settings.target_lags
     links = []
     for source, target in permutations(reporters, 2):
         depth = max(*source_lags, *target_lags[target])
         others = [name for name in settings.given if name not in (source, target)]
         given = tuple(term for name in others for term in past(name, depth))
         links += [
-            Link(source, target, p, q, given) for p, q in product(source_lags, target_lags[target])
+            Link(source, target, p, q, given, own_level)
+            for p, q in product(source_lags, target_lags[target])
         ]
     return links
 
@@ -103,7 +107,8 @@ def _gather_evidence(
     streams = sorted(sample.condition for sample in samples)
     for index, sample in enumerate(samples):
         flips = Flips(sample, settings.replicates, settings.seed, streams.index(sample.condition))
-        courses, asymmetries = {}, {}
+        courses: dict[Link, Course] = {}
+        asymmetries: dict[Pair, Asymmetry] = {}
         for done, link in enumerate(links, start=index * len(links)):
             progress("Screening", done, len(samples) * len(links))
             courses[link] = follow_link(sample, link, settings, flips, bootstrap)

@@ -27,6 +27,8 @@ def weigh(values: np.ndarray, group_starts: np.ndarray) -> Weights:
     levels = np.where(present, values, 0.0)
     centre(levels[:, None], present.astype(float), group_starts)
 
+    levels /= max(levels.max(), -levels.min()) or 1  # any unit then fits float32
+
     stepped = present.copy()
     stepped[1:] &= present[:-1]
     stepped[0] = False

@@ -34,7 +34,7 @@ class OpenSpace:
         """NaN for the blank margins that registration leaves."""
         means = shrink(image, self.block).copy()
         for lines in (means, means.T):
-            blank = ~lines.any(axis=1)
+            blank = np.count_nonzero(lines, axis=1) == 0
             if blank.any():
                 lines[dilate(blank[:, None], 1)[:, 0]] = np.nan
         return means
@@ -46,22 +46,21 @@ def choose_degree(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> i
     In a confluent field the darkest places are cells, and subtracting them would eat the signal.
     """
     means = space.block_means(image)
+    rims = np.flatnonzero(dilate(space.occupied, 1) & ~space.occupied & np.isfinite(means))
     for degree in DEGREES:
-        fit = _fit(image, means, space, degree)
-        if fit is None:
+        if (fit := _fit(image, means, space, degree)) is None:
             continue
         coefficients, design, share, spread = fit
-        if degree == 0:
-            near = means[~space.free & ~space.occupied & np.isfinite(means)]
-            lit = not has_cytoplasm or not len(near) or np.median(near) > coefficients[0] + spread
-            return 0 if share >= MIN_SHARE_EMPTY and lit else None
+        above = means.ravel()[rims] - _design(rims, means.shape, degree) @ coefficients
+        level_rims = np.sum(above < 2.5 * spread) * has_cytoplasm
+        if level_rims > 0.8 * len(rims):
+            continue  # the plateau reaches up to the nuclei, so it is their cytoplasm
+        if degree == 0:  # or it is the cytoplasm of the dimmest few
+            return 0 if share >= max(MIN_SHARE_EMPTY, 3 * level_rims / means.size) else None
         at_cells = _design(np.flatnonzero(space.occupied)[::7], means.shape, degree)
         leverage = (at_cells @ np.linalg.pinv(design.T @ design) * at_cells).sum(axis=1)
         if share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE:
-            near = np.flatnonzero(~space.free & ~space.occupied & np.isfinite(means))[::3]
-            above = means.ravel()[near] - _design(near, means.shape, degree) @ coefficients
-            if not has_cytoplasm or not len(near) or np.quantile(above, 0.9) > 2 * spread:
-                return degree
+            return degree
     return None
 
 

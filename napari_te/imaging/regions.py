@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_te.imaging.morphology import Objects, blur, dilate, erode
 
+_THIRDS = np.full(3, 1 / 3, np.float32)
 MAX_GROWTH = 2.0  # nuclear diameters
 CYTOPLASM_LEVEL = 0.4
 """A pixel below this share of its own cell's cytoplasm is background."""
@@ -102,7 +103,7 @@ class Regions:
 def without_background(ring: Objects, image: np.ndarray) -> Objects:
     """A ring without the pixels that lie beyond its cell. `image` is free of background."""
     # Smoothing keeps noise from deciding, which would bias the sum of a dim cell.
-    smooth = cv2.sepFilter2D(image, -1, *[np.full(3, 1 / 3, np.float32)] * 2).ravel()[ring.pixels]
+    smooth = cv2.sepFilter2D(image, -1, _THIRDS, _THIRDS).ravel()[ring.pixels]
     known = np.isfinite(smooth)
     smooth[~known] = 0
     # Weighted by brightness, the mean is the cytoplasm's however much background there is.

@@ -136,7 +136,7 @@ def _fill_holes(mask: np.ndarray, diameter: float) -> np.ndarray:
     """Fill holes well below an object's size; larger ones are gaps between objects."""
     outlines, tree = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     if outlines:
-        holes = [outlines[index] for index in np.flatnonzero(tree[0, :, 3] >= 0)]
+        holes = [outlines[index] for index in np.flatnonzero(tree[0, :, 3] >= 0).tolist()]
         small = [hole for hole in holes if cv2.contourArea(hole) < 0.35 * diameter**2]
         cv2.drawContours(mask.view(np.uint8), small, -1, (1,), cv2.FILLED)
     return mask

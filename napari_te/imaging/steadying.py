@@ -63,7 +63,9 @@ def steady(
     """
     typical = np.pi * now.diameter**2 / 4
     renamed = np.arange(len(now))
-    joined, parted, merged = [], [], []
+    joined: list[int] = []
+    parted: list[int] = []
+    merged: list[int] = []
 
     pieces = overlaps.pixels > MOSTLY * now.areas[overlaps.now]
     for whole, parts in _several(overlaps.before[pieces], overlaps.now[pieces]):

@@ -33,24 +33,20 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         return manifest
 
 
-def own_files(folder: Path) -> list[str]:
-    """The files of the result that is in a folder, or that was being put there when it was stopped."""
-    for place in (folder, folder / STAGING):
-        try:
-            names = read_manifest(place)["files"]
-        except (InputError, KeyError):
-            continue
-        return [
-            name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts
-        ]
-    return []
+def _listed(folder: Path) -> list[str]:
+    """The files that a folder's manifest names."""
+    try:
+        names = read_manifest(folder)["files"]
+    except (InputError, KeyError):
+        return []
+    return [name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts]
 
 
 def check_destination(folder: Path, names: Iterable[str], overwrite: bool) -> None:
     """Refuse to write where files that are not an earlier result have these names."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the results.")
-    own = {*own_files(folder)}
+    own = {*_listed(folder), *_listed(folder / STAGING)}
     foreign = [name for name in names if name not in own and (folder / name).exists()]
     if foreign and not overwrite:
         raise InputError(
@@ -67,13 +63,11 @@ def replacing(
 
     What it replaces moves to earlier/N, unless it is the same. `work` is the cache worth keeping.
     """
-    staging, own = folder / STAGING, own_files(folder)
-    if not (folder / MANIFEST).exists():
-        for name in own:  # a move that was stopped halfway
-            if not (staging / name).exists():
-                (folder / name).unlink(missing_ok=True)
+    staging = folder / STAGING
+    if (staging / MANIFEST).is_file():  # a whole result, stopped while it was being moved in
+        _move_in(folder)
     shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
+    staging.mkdir(parents=True, exist_ok=True)
     try:
         yield staging
         names = sorted(
@@ -85,17 +79,12 @@ def replacing(
             if not (folder / WORK / path.name).exists():
                 link(path, folder / WORK / path.name)
         content = {"format_version": FORMAT_VERSION} | manifest | {"files": names}
-        (staging / MANIFEST).write_text(json.dumps(content, indent=1), encoding="utf-8")
-        _set_aside(
-            folder,
-            [name for name in dict.fromkeys([MANIFEST, *own, *names]) if (folder / name).exists()],
-        )
-    except BaseException:
-        shutil.rmtree(staging, ignore_errors=True)
-        raise
-    for name in names:
-        _move(staging / name, folder / name)
-    shutil.rmtree(staging)
+        (staging / "part").write_text(json.dumps(content, indent=1), encoding="utf-8")
+        (staging / "part").replace(staging / MANIFEST)
+        _move_in(folder)
+    finally:
+        if not (staging / MANIFEST).is_file():
+            shutil.rmtree(staging, ignore_errors=True)
     for path in _work_files(folder):
         if path.name not in {kept.name for kept in work}:
             path.unlink()
@@ -104,6 +93,7 @@ def replacing(
 def link(source: Path, target: Path) -> None:
     """A second name for a file, or a copy where the disk has no such thing."""
     target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
     try:
         os.link(source, target)
     except OSError:
@@ -125,26 +115,35 @@ def file_names(names: Iterable[str]) -> list[str]:
     return list(found.values())
 
 
-def _set_aside(folder: Path, names: list[str]) -> None:
-    """If a file will not move, as when Excel holds it open, all are put back."""
-    staging = folder / STAGING
-    if all(
-        (staging / n).is_file() and filecmp.cmp(folder / n, staging / n, shallow=False)
-        for n in names
-    ):
-        return
-    taken = [int(path.name) for path in (folder / EARLIER).glob("*") if path.name.isdecimal()]
-    archive = folder / EARLIER / str(max(taken, default=0) + 1)
-    for path in _work_files(folder):
-        link(path, archive / WORK / path.name)
-    try:
-        for name in names:
+def _move_in(folder: Path) -> None:
+    """Swap the staged result for what is in its way. If it is stopped, calling it again finishes."""
+    staging, archive = folder / STAGING, folder / STAGING / EARLIER
+    new = [name for name in _listed(staging) if (staging / name).is_file()]
+    if (folder / MANIFEST).is_file():
+        old = [
+            name
+            for name in dict.fromkeys([MANIFEST, *_listed(folder), *new])
+            if (folder / name).exists()
+        ]
+        if {*old} == {*new} and all(
+            filecmp.cmp(folder / name, staging / name, shallow=False) for name in old
+        ):
+            return shutil.rmtree(staging)
+        for name in old:  # fail now, with nothing moved, if Excel holds one open
+            if (folder / name).is_file() and os.name == "nt":
+                (folder / name).open("ab").close()
+        for path in _work_files(folder):
+            link(path, archive / WORK / path.name)
+        _move(folder / MANIFEST, archive / MANIFEST)
+    for name in dict.fromkeys([*_listed(archive), *new]):
+        if (folder / name).exists() and not (archive / name).exists():
             _move(folder / name, archive / name)
-    except OSError:
-        for name in reversed(names):
-            if (archive / name).exists():
-                _move(archive / name, folder / name)
-        raise
+    if archive.exists():
+        taken = [int(path.name) for path in (folder / EARLIER).glob("*") if path.name.isdecimal()]
+        _move(archive, folder / EARLIER / str(max(taken, default=0) + 1))
+    for name in new:
+        _move(staging / name, folder / name)
+    return shutil.rmtree(staging)
 
 
 def _work_files(folder: Path) -> list[Path]:

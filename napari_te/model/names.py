@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from napari_te.model.errors import InputError
 
@@ -12,6 +13,12 @@ def natural_key(name: str) -> list[str | int]:
         return ["", int(name), ""]
     parts = re.split(r"([0-9]{1,18})", name)
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def shared_start(*sequences: Sequence[str]) -> int:
+    """How many leading items all the sequences have in common."""
+    alike = (len(set(items)) == 1 for items in zip(*sequences, strict=False))
+    return sum(takewhile(bool, alike))
 
 
 def find_channel(channel: int | str, names: Sequence[str], where: str) -> int:

@@ -11,8 +11,13 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
     alike: dict[str, list[str]] = {}
     for field in analysis.fields:
         alike.setdefault(describe_movie(field.movie), []).append(field.name)
-    lines = [f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}" for text, names in alike.items()][:most]
-    lines += list(dict.fromkeys(note for field in analysis.fields for note in field.movie.notes))[:most]
+    lines = [
+        f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}"
+        for text, names in alike.items()
+    ][:most]
+    lines += list(dict.fromkeys(note for field in analysis.fields for note in field.movie.notes))[
+        :most
+    ]
     if (traces := analysis.traces) is not None and not analysis.fields:
         lines.append(
             f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to "

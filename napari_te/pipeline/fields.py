@@ -159,7 +159,7 @@ class FieldJob:
         movie, settings = self.field.movie, self.experiment.measure
         segment = self.experiment.cells.segment
         dark, flat = (
-            path and _mean_image(path, self.experiment, movie.shape[1])
+            _mean_image(path, self.experiment, movie.shape[1]) if path else None
             for path in (settings.dark, settings.flat)
         )
         reference = movie.channel(segment[0]) if segment else None

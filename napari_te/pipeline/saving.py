@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import BY_HAND, Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.movie import Movie
+from napari_te.model.names import shared_start
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.version import __version__
@@ -117,7 +117,7 @@ def open_analysis(
             if results_folder.WORK_FILE.fullmatch(f"{entry['cells_key']}.tif")
         ]
         fits = [
-            Calibration(**{k: np.array(v) if isinstance(v, list) else v for k, v in fit.items()})
+            Calibration(**(fit | {key: np.array(fit[key]) for key in ("own", "other", "used")}))
             for fit in manifest["calibrations"]
         ]
         analysis = Analysis(
@@ -174,7 +174,7 @@ def _best_match(path: str, folder: Path) -> str:
     parts = Path(path.removeprefix(LAYER)).parts
     matches = [found for found in (folder, *folder.rglob("*")) if found.name == parts[-1]]
     best = max(
-        matches, key=lambda found: len(commonprefix([found.parts[::-1], parts[::-1]])), default=path
+        matches, key=lambda found: shared_start(found.parts[::-1], parts[::-1]), default=path
     )
     return str(best)
 

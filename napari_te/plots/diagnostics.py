@@ -14,7 +14,12 @@ def draw_scatter(drawing: Drawing, scatter: Scatter) -> None:
     """The cells behind one estimate: the transfer entropy grows with the trend in this cloud."""
     drawing.figure.set_layout_engine(None)  # it must answer a click at once
     width, height = drawing.figure.get_size_inches()
-    margins = {"left": 0.75 / width, "bottom": 0.5 / height, "right": 1 - 0.15 / width, "top": 1 - 0.3 / height}
+    margins = {
+        "left": 0.75 / width,
+        "bottom": 0.5 / height,
+        "right": 1 - 0.15 / width,
+        "top": 1 - 0.3 / height,
+    }
     axes = drawing.panels(gridspec_kw=margins)[0, 0]
     x, y = scatter.points.T
     axes.plot(x, y, "o", ms=3.5, mew=0, alpha=0.6, color=drawing.theme.colour(0))

@@ -60,7 +60,7 @@ def draw_entropy(
     grid = drawing.panels(len(panels), sharex=True, sharey=True)
     series = _series(rows, COURSE if overlay else LINK)
     several = result.table["condition"].nunique() > 1
-    for axes, (condition, own) in zip(grid[:, 0], panels, strict=True):
+    for axes, (condition, _) in zip(grid[:, 0], panels, strict=True):
         title = condition_name(condition, result) if several else ""
         drawing.label(
             axes,

@@ -1,6 +1,7 @@
 """The reader, the writer and the samples that napari.yaml declares."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,7 @@ def read_results(path: str) -> list:
         layer for field in analysis.fields if field.found for layer in channel_layers(field.movie)
     ]
     layers += [layer for job in analysis.jobs for layer in cell_layers(analysis, job)]
-    return _with_panel(layers, lambda panel: panel.open_paths([_folder(path)]))
+    return _with_panel(layers, lambda panel: panel.open_results(_folder(path)))
 
 
 def write_results(path: str, layers: list) -> list[str]:
@@ -57,25 +58,22 @@ def simulated_sample() -> list:
     from napari_te.plugin.layer_data import channel_layers
 
     def load(panel: "Panel") -> None:
-        folder = cache_folder() / f"simulated-{__version__}"
-        if panel.may_replace():
-            note = f"{planted_link()} Press Run all to look for it."
-            panel.session.start_anew(
-                lambda progress: simulated_experiment(folder, progress=progress), note=note
-            )
+        make = partial(simulated_experiment, cache_folder() / f"simulated-{__version__}", DEMO)
+        panel.session.start_anew(make, note=f"{planted_link()} Press Run all to look for it.")
 
     return _with_panel(channel_layers(DEMO.render()[0].movie), load)
 
 
 def paper_sample() -> list:
-    """The paper's traces have no images: they open in the panel."""
+    """The paper's traces open in the panel, and as images with a row for each cell."""
     from napari_te.io.samples import CREDIT, paper_experiment
+    from napari_te.pipeline.tables import read_tables
+    from napari_te.plugin.layer_data import trace_layers
+    from napari_te.plugin.worker import while_responsive
 
-    def load(panel: "Panel") -> None:
-        if panel.may_replace():
-            panel.session.start_anew(lambda _: paper_experiment(), note=CREDIT)
-
-    return _with_panel([], load)
+    experiment = while_responsive(paper_experiment)
+    layers = trace_layers(read_tables(experiment), CREDIT)
+    return _with_panel(layers, lambda panel: panel.session.start_anew(lambda _: experiment, note=CREDIT))
 
 
 def _folder(path: str) -> Path:
@@ -87,12 +85,11 @@ def _with_panel(layers: list, then: Callable[["Panel"], None]) -> list:
     import napari
     from qtpy.QtCore import QTimer
 
-    from napari_te.plugin.layer_data import ROLE
-
     if (viewer := napari.current_viewer()) is not None:
         panel = viewer.window.add_plugin_dock_widget("napari-te", "Analysis")[1]
-        if any(ROLE in layer.metadata for layer in viewer.layers):
-            layers = []  # the panel fills the layers that it has
+        if not panel.may_replace():
+            raise InputError("Nothing was opened, and your edits are kept.")
+        panel.link.clear()
         timer = QTimer(panel)
         timer.setSingleShot(True)
         timer.timeout.connect(lambda: then(panel))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_te.model.movie import Movie, lazy_planes
+from napari_te.model.traces import Traces
 from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.fields import FieldJob
@@ -114,9 +115,8 @@ def reporter_layers(analysis: Analysis, job: FieldJob, name: str) -> list[LayerD
     """A reporter in colour with fixed limits, and above it the brightness that darkens it."""
     images, movie = ReporterImages(analysis, job, name), job.field.movie
     limits, brightness = images.limits()
-    values, light = (
-        _lazy(movie, lambda frame, at=at: images.frame(frame)[at], np.float32) for at in (0, 1)
-    )  # type: ignore[misc]
+    values = _lazy(movie, lambda frame: images.frame(frame)[0], np.float32)
+    light = _lazy(movie, lambda frame: images.frame(frame)[1], np.float32)
     return [
         (
             values,
@@ -142,6 +142,16 @@ def reporter_layers(analysis: Analysis, job: FieldJob, name: str) -> list[LayerD
             "image",
         ),
     ]
+
+
+def trace_layers(traces: Traces, credit: str) -> list[LayerData]:
+    """Each reporter as a (cell, time) image, side by side."""
+    layers: list[LayerData] = []
+    for at, name in enumerate(traces.reporters):
+        options = {"name": name, "colormap": "viridis", "metadata": {ROLE: f"table {at}", "credit": credit}}
+        place = {"scale": (1, 6), "translate": (0, 6.5 * at * len(traces.times)), "axis_labels": ("cell", "time")}
+        layers.append((traces[name], options | place, "image"))
+    return layers
 
 
 def _read_channel(movie: Movie, channel: int, frame: int) -> np.ndarray | None:

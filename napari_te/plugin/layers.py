@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from napari_te.plugin.session import Cell, Session
 from napari_te.plugin.worker import Worker
 
 STACKING = (
+    "table",
     "channel",
     "reporter",
     "brightness",
@@ -55,7 +57,7 @@ class ViewerLink(QObject):
         self._timer.timeout.connect(self._next_change)
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
-        session.cell_selected.connect(self._mark_selected)
+        session.cell_selected.connect(self._go_to_selected)
         session.frame_changed.connect(self._move_slider)
         slider, clicks, moved, clicked = (
             viewer.dims.events.point,
@@ -142,7 +144,9 @@ class ViewerLink(QObject):
         role = options["metadata"][ROLE]
         layer = self.layer(role)
         if layer is not None and role != "tracks" and tuple(layer.scale) == options["scale"]:
+            editable = layer.editable
             layer.data, layer.name = pixels, options["name"]
+            layer.editable = editable
             if role in ("reporter", "brightness"):
                 layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
             return layer
@@ -152,6 +156,8 @@ class ViewerLink(QObject):
             self.remove(role)
         if role in OUTLINED:
             made.contour = 1
+        if role in ("cells", "excluded", "grown", "preview", "selected"):
+            made.editable = False  # strokes on them would be lost; Repaint keeps them
         if role == "reporter":
             made.colorbar.visible = True
         is_first = not any(ROLE in own.metadata for own in self.viewer.layers)
@@ -171,22 +177,26 @@ class ViewerLink(QObject):
         if (layer := self.layer(role)) is not None:
             self.viewer.layers.remove(layer.name)
 
+    def clear(self) -> None:
+        """Remove all our layers."""
+        self._worker.cancel()
+        self._queue, self._shown = [], {}
+        for role in self._roles():
+            self.remove(role)
+
+    def _roles(self) -> list[str]:
+        return [layer.metadata[ROLE] for layer in self.viewer.layers if ROLE in layer.metadata]
+
     def _apply(
         self, wanted: dict[str, Any], made: list[tuple[LayerData, Layer]], kept: set[str]
     ) -> None:
         self._shown = {part: wanted[part] for part in kept}
         fresh = {data[1]["metadata"][ROLE] for data, _ in made}
         parts = {"channel": "channels", "reporter": "reporter", "brightness": "reporter"}
-        roles = [layer.metadata[ROLE] for layer in self.viewer.layers if ROLE in layer.metadata]
-        gone = [
-            r
-            for r in roles
-            if r not in fresh
-            and parts.get(r.split()[0], "cells") not in kept
-            and (r != "selected" or not made)
-        ]
-        self._queue = [lambda role=role: self.remove(role) for role in gone]  # type: ignore[misc]
-        self._queue += [lambda own=own: self.put(*own) for own in made]  # type: ignore[misc]
+        stay = fresh | {"selected"} if wanted else {r for r in self._roles() if r.startswith("table")}
+        gone = [r for r in self._roles() if r not in stay and parts.get(r.split()[0], "cells") not in kept]
+        self._queue = [partial(self.remove, role) for role in gone]
+        self._queue += [partial(self.put, *own) for own in made]
         self._queue += [lambda: self._shown.update(wanted), self._mark_selected]
         self._timer.start()
 
@@ -199,38 +209,33 @@ class ViewerLink(QObject):
             self._fit_view = False
             self.viewer.reset_view()
 
-    def _mark_selected(self) -> None:
-        """A ring follows the selected cell; the view moves if the cell is out of sight."""
+    def _mark_selected(self) -> Any:
+        """A ring follows the selected cell. Returns its layer, if there is one."""
         session, row = self._session, self._session.selected_row()
         traces = session.analysis.traces if session.analysis else None
-        if traces is None or session.job is None or session.field is None:
+        if traces is None or session.job is None:
             return self.remove("selected")
         points, size = np.empty((0, 3)), 10.0
-        if (
-            row is not None
-            and session.cell is not None
-            and session.cell.field == session.field_name
-        ):
+        if row is not None and session.cell is not None and session.cell.field == session.field_name:
             points = np.stack([traces.measures[name][row] for name in ("frame", "y", "x")], axis=1)
-            points, size = (
-                points[np.isfinite(points).all(axis=1)],
-                2 * np.sqrt(np.nanmax(traces.measures["area"][row])),
-            )
-        style = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
-        layer = self.put(
-            (points, placed(session.field.movie, "selected", "selected cell", **style), "points")
-        )
+            points = points[np.isfinite(points).all(axis=1)]
+            size = 2 * np.sqrt(np.nanmax(traces.measures["area"][row]))
+        style: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
+        layer = self.put((points, placed(session.job.field.movie, "selected", "selected cell", **style), "points"))
         if len(points):
             layer.size = size
-            nearest = points[np.abs(points[:, 0] - session.frame).argmin()]
-            session.set_frame(int(nearest[0]))
-            camera, centre = self.viewer.scene.camera, np.array(layer.data_to_world(nearest))[-2:]
-            if (
-                np.abs(centre - camera.center[-2:]) * camera.zoom
-                > 0.45 * np.array(self.viewer.canvas.size)
-            ).any():
-                camera.center = tuple(centre)
-        return None
+        return layer
+
+    def _go_to_selected(self) -> None:
+        """To the nearest frame that has the cell, and to the cell if it is out of sight."""
+        if (layer := self._mark_selected()) is None or not len(layer.data):
+            return
+        nearest = layer.data[np.abs(layer.data[:, 0] - self._session.frame).argmin()]
+        self._session.set_frame(int(nearest[0]))
+        camera, centre = self.viewer.scene.camera, np.array(layer.data_to_world(nearest))[-2:]
+        off_centre = np.abs(centre - camera.center[-2:]) * camera.zoom
+        if (off_centre > 0.48 * np.array(self.viewer.canvas.size)).any():
+            camera.center = tuple(centre)
 
     def _any_movie_layer(self) -> Any:
         return next(

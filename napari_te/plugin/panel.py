@@ -135,14 +135,18 @@ class Panel(QWidget):
         first = paths[0].parent if paths[0].name == MANIFEST else paths[0]
         if (first / MANIFEST).is_file():
             if self.may_replace():
-                self._wanted_page = len(STEPS) - 1
-                self.session.open(first)
+                self.open_results(first)
         elif first.suffix.lower() == ".toml":
             if self.may_replace():
                 self.session.start_anew(lambda _: read_experiment(first))
         else:
             self.tabs.setCurrentWidget(self.data)
-            self.data.add(sorted(map(str, paths), key=natural_key))
+            self.data.add(sorted(paths, key=lambda path: natural_key(str(path))))
+
+    def open_results(self, folder: Path) -> None:
+        """Restore a saved analysis, in place of what is open."""
+        self._wanted_page = len(STEPS) - 1
+        self.session.open(folder)
 
     def may_replace(self) -> bool:
         """Ask before edits that are not saved would be lost."""

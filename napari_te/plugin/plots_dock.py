@@ -124,6 +124,7 @@ class PlotsDock(QWidget):
 
         def save(progress: Any) -> None:
             drawing = Drawing.new(EXPORT_SIZE, dpi=300)
+            assert draw is not None
             draw(drawing)
             drawing.save(path, path.suffix[1:].lower())
 

@@ -36,7 +36,7 @@ class ReporterRow(QFrame):
         self.channels = [narrow(QComboBox()) for _ in range(3)]
         self._roles = [QLabel() for _ in self.channels]
         for box, chosen in zip(
-            self.channels, (*reporter.channels, *channels[:1] * 3), strict=False
+            self.channels, (*reporter.channels, *[channels[0]] * 3), strict=False
         ):
             by_number = chosen.isdecimal() and int(chosen) < len(channels)
             chosen = channels[int(chosen)] if by_number else chosen

@@ -37,6 +37,7 @@ class Session(QObject):
     """`experiment` is what the user has set; `analysis` is what was last worked out."""
 
     edited = Signal()
+    started = Signal()
     analysed = Signal()
     field_changed = Signal()
     cell_selected = Signal()
@@ -115,6 +116,7 @@ class Session(QObject):
             self.worker.cancel()
             return self._adopt(None)
         self._until = until
+        self.started.emit()
         self.said.emit(note, False)
         return self.worker.start(
             lambda progress: analyse(
@@ -266,20 +268,17 @@ class Session(QObject):
         self.run("screen" if self.analysis and self.analysis.result else "traces")
 
     def _finished(self, analysis: Analysis) -> None:
-        experiment = self.experiment
-        if (
-            analysis.step == "data"
-            and not experiment.cells.segment
-            and not experiment.traces.reporters
-        ):
+        experiment, before = self.experiment, self.analysis
+        proposed = experiment.cells.segment or experiment.traces.reporters
+        if analysis.step == "data" and not proposed:
             segment, reporters = propose_roles(analysis.fields[0].movie.channel_names)
             experiment = experiment.with_options({"segment": segment, "reporters": reporters})
-        self._adopt(analysis, experiment)
-        if problems := [
-            analysis.problem,
-            *(f"{name} is left out. {why}" for name, why in analysis.failures.items()),
-        ][not analysis.problem :]:
-            self.said.emit(" ".join(problems[:3]), True)
+        # Settings that cannot be screened leave the last result of these traces in place, as stale.
+        if not (analysis.problem and before and before.traces is analysis.traces and before.result):
+            self._adopt(analysis, experiment)
+        problems = [f"{name} is left out. {why}" for name, why in analysis.failures.items()]
+        if analysis.problem or problems:
+            self.said.emit(" ".join([analysis.problem, *problems[:2]]).strip(), True)
 
     def _adopt(self, analysis: Analysis | None, experiment: Experiment | None = None) -> None:
         self.analysis = analysis

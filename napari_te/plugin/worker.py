@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event, Thread
 from typing import Any
 
-from qtpy.QtCore import QEventLoop, QObject, QTimer, Signal
+from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
 from napari_te.model.progress import Cancelled, Progress
 
@@ -48,7 +48,8 @@ class Worker(QObject):
         """Run `task`, and give its outcome to `then` on the GUI thread."""
         self._stop.set()
         self._stops[0] = self._stop = stop = Event()
-        self._future = future = Future()
+        future: Future = Future()
+        self._future = future
         self._then, self._report = then, (title, 0, 0)
 
         def progress(name: str, done: int, total: int) -> None:
@@ -74,9 +75,7 @@ class Worker(QObject):
     def wait(self) -> None:
         """Return when nothing is under way; the GUI keeps running meanwhile."""
         while self.busy:
-            loop = QEventLoop()
-            QTimer.singleShot(4 * POLL_MS, loop.quit)
-            loop.exec()
+            _run_events()
 
     def _finish(self) -> None:
         self._future = None
@@ -95,3 +94,18 @@ class Worker(QObject):
                 self._then(future.result())
             elif not isinstance(error, Cancelled):
                 self.failed.emit(error)
+
+
+def while_responsive(task: Callable[[], Any]) -> Any:
+    """The outcome of a task that napari wants at once; the GUI, if any, keeps running meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(task)
+        while QCoreApplication.instance() is not None and not future.done():
+            _run_events()
+        return future.result()
+
+
+def _run_events() -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(4 * POLL_MS, loop.quit)
+    loop.exec()

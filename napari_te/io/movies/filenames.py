@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+
+from napari_te.model.names import shared_start
 
 LABELS = {
     "T": "time|timepoint|frame|tp|sk|t",
@@ -11,7 +12,7 @@ LABELS = {
     "C": "channel|chan|ch|c|w",
 }
 MICRO_MANAGER = re.compile(r"img_(\d{9})_(.*)_(\d{3})$")
-WELL = re.compile(r"(?:^|[\W_])[A-P]\d\d?(?:$|[\W_])")
+WELL = re.compile(r"(?<![^\W_])[A-P]\d\d?(?![^\W_])")
 
 
 def parse_names(names: Sequence[str], hold_time: bool) -> dict[str, list[str]]:
@@ -21,6 +22,11 @@ def parse_names(names: Sequence[str], hold_time: bool) -> dict[str, list[str]]:
     """
     rests = [MICRO_MANAGER.sub(r"t\1_\2_z\3", name) for name in names]
     places: dict[str, list[str]] = {}
+    wells = [WELL.search(rest) for rest in rests]
+    # C01, F01 and P01 could be a channel, a field or a position; only other rows tell a plate.
+    on_plate = all(wells) and any(hit and hit[0][0] not in "CFP" for hit in wells)
+    if on_plate:
+        rests = [_cut(hit) for hit in wells if hit]
     for axis, labels in LABELS.items():
         # MetaMorph follows the channel's number with its name: w1CFP.
         pattern = re.compile(
@@ -44,23 +50,26 @@ def parse_names(names: Sequence[str], hold_time: bool) -> dict[str, list[str]]:
         if len({hit[0] for hit in hits}) > 1:
             places["T"] = [hit[0] for hit in hits]
             rests = [_cut(hit) for hit in hits]
+    if on_plate:
+        add_positions(places, [hit[0] for hit in wells if hit])
     if len(set(rests)) > 1:
         places["?"] = distinct_parts(rests)
     return places
 
 
+def add_positions(places: dict[str, list[str]], parts: list[str]) -> None:
+    """Tell positions apart by one more part of their names."""
+    pairs = zip(parts, places.get("P", [""] * len(parts)), strict=True)
+    places["P"] = [" ".join(pair).strip() for pair in pairs]
+
+
 def distinct_parts(names: Sequence[str]) -> list[str]:
     """The names without the words that all begin or end with."""
     words = [re.split(r"([\W_]+)", name) for name in names]
-    start = len(commonprefix(words))
-    end = len(commonprefix([own[start:][::-1] for own in words]))
+    start = shared_start(*words)
+    end = shared_start(*(own[start:][::-1] for own in words))
     parts = ["".join(own[start : len(own) - end]).strip("_- ./") for own in words]
     return parts if all(parts) else list(names)
-
-
-def look_like_positions(parts: Sequence[str]) -> bool:
-    """Are these the names of wells?"""
-    return all(WELL.search(part) for part in parts)
 
 
 def _cut(hit: re.Match[str]) -> str:

@@ -40,7 +40,7 @@ def _stack(path: Path, image: Any) -> Stack:
     if axes.endswith("YX") and len(image.timestamps) == prod(leading):
         elapsed = (image.timestamps - image.timestamps[0]) / np.timedelta64(1, "s")
         known["stamps"] = elapsed.reshape(leading)
-    load = partial(np.memmap, path, image.dtype, "r", block.offset, image.shape)
+    load: Any = partial(np.memmap, path, image.dtype, "r", block.offset, image.shape)
     if block.size != image.nbytes:  # padded rows, which only the library can lay out
         load = partial(_load_padded, path, image.path)
     return stack_of_array(f"{path.stem} {image.name}", axes, image, load, **known)

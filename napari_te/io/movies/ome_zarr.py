@@ -36,7 +36,7 @@ def _images(group: Any, name: str, path: Path) -> Iterator[Stack]:
     axes = [
         axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")
     ]
-    letters = "".join(LETTERS.get(axis.get("type"), axis["name"][0].upper()) for axis in axes)
+    letters = "".join(LETTERS.get(axis.get("type", ""), axis["name"][0].upper()) for axis in axes)
     scales = dict.fromkeys(letters, 1.0)
     for owner in (image, image["datasets"][0]):
         for transform in owner.get("coordinateTransformations", ()):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_te.io.movies.axes import settle_axes
-from napari_te.io.movies.filenames import distinct_parts, look_like_positions, parse_names
+from napari_te.io.movies.filenames import add_positions, distinct_parts, parse_names
 from napari_te.io.movies.stack import Index, Stack, check_size
 from napari_te.model.errors import InputError
 from napari_te.model.names import natural_key
@@ -108,9 +108,8 @@ def _name_the_rest(places: dict[str, list[str]], stacks: Sequence[Stack]) -> Non
     has_channels = "C" in places or "C" in stacks[0].axes
     named_in_files = len({stack.channel_names for stack in stacks}) > 1
     numbered = len({re.sub(r"\d+", "", part) for part in rest}) == 1
-    if has_channels or look_like_positions(rest):
-        pairs = zip(places.pop("?"), places.get("P", [""] * len(rest)), strict=True)
-        places["P"] = [" ".join(pair).strip() for pair in pairs]
+    if has_channels:
+        add_positions(places, places.pop("?"))
     elif named_in_files or not numbered:
         places["C"] = places.pop("?")
 

@@ -73,7 +73,7 @@ def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
     clock = roles["time"] if roles["time"] is not None else roles["frame"]
     values = [at for at in sheet.columns if TOOL_REPORTERS.fullmatch(plain(sheet.header[at]))]
     if clock is not None and values and sheet.is_numeric(clock):
-        blank = np.isnan([sheet.try_numbers(at) for at in (clock, *values)]).all(axis=0)
+        blank = np.isfinite([sheet.try_numbers(at) for at in (clock, *values)]).sum(axis=0) == 0
         if blank.any():
             sheet.notes.append(
                 f"{blank.sum():,} rows have neither a time nor an intensity and were left out."
@@ -137,7 +137,7 @@ def _few_valued(sheet: Sheet, roles: Roles, most: float) -> list[int]:
         values = sheet.try_numbers(at)
         if not sheet.is_numeric(at):
             found += [at] * (1 < sheet.text(at).nunique() <= most)
-        elif (values == np.rint(values)).all() and 1 < len(pd.unique(values)) <= most:
+        elif (values == np.rint(values)).all() and 1 < sheet.text(at).nunique() <= most:
             found.append(at)
     return found
 
@@ -147,15 +147,21 @@ def _find_groups(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> None:
     for role in ("field", "condition", "replicate"):
         # A column of that name may vary within a cell, as an image's name or a dose in time does.
         for at in list(roles.found.get(role, ())):
-            spans = table.assign(own=sheet.text(at)).drop_duplicates(["time", "own"])
-            if len(spans) == table["time"].nunique() and spans["own"].nunique() > 1:
+            own = table.assign(own=sheet.text(at))
+            follows_time = len(own.drop_duplicates(["time", "own"])) == table["time"].nunique()
+            spans = own.groupby("own", observed=True)["time"].agg(["min", "max"]).sort_values("min")
+            if (
+                follows_time
+                and len(spans) > 1
+                and (spans["min"].to_numpy()[1:] > spans["max"].to_numpy()[:-1]).all()
+            ):
                 roles.found[role].remove(at)
         if (labels := roles.labels(role)) is not None:
             table[role] = labels
     if table.duplicated().mean() > 0.2 and roles["channel"] is None:
         fitting = [
             at
-            for at in _few_valued(sheet, roles, len(sheet) / 10)
+            for at in _few_valued(sheet, roles, len(sheet) / 2)
             if not table.assign(own=sheet.text(at)).duplicated().any()
         ]
         if fitting:
@@ -184,7 +190,9 @@ def _value_columns(
                 sheet.notes.append(
                     f"Column {sheet.header[at]} is constant within each cell, so it is no reporter."
                 )
-    places = {role: at for role in ("frame", "y", "x", "area") if (at := roles[role]) is not None}
+    places = {
+        role: roles.found[role][0] for role in ("frame", "y", "x", "area") if role in roles.found
+    }
     if not chosen and {"x", "y"} <= set(places):
         chosen = sorted([places.pop("x"), places.pop("y")])  # x and y are all that was measured
     if not chosen:

@@ -113,7 +113,7 @@ def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
         times, unit = clock, "s"
     untimed = np.isnan(times)
     header = [name for name in sheet.header if name]
-    remarks = []
+    remarks: list[str] = []
     for row in np.flatnonzero(untimed).tolist():
         cells = sheet.row_text(row)
         repeated = cells[:1] == header[:1] and not np.isfinite(times[row])

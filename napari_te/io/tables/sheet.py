@@ -14,7 +14,7 @@ import pandas as pd
 
 from napari_te.io.errors import reading
 from napari_te.io.tables.numbers import MISSING, has_number, parse_numbers, uses_decimal_comma
-from napari_te.io.tables.writing import unprotect
+from napari_te.io.tables.writing import EXACT_FLOATS, unprotect
 from napari_te.model.errors import InputError
 
 MAX_COLUMNS = 200_000
@@ -61,7 +61,7 @@ class Sheet:
         sample = [cell.strip() for row in rows[first:] for cell in row]
         self._comma = uses_decimal_comma(sample, self._separator, decimal, name)
         self._values = self._parse(
-            na_values=MISSING, decimal="," if self._comma else ".", float_precision="round_trip"
+            na_values=MISSING, decimal="," if self._comma else ".", **EXACT_FLOATS
         )
         self._values = self._values[self._values.notna().any(axis=1)]
         self._texts: dict[int, pd.Series] = {}
@@ -173,7 +173,7 @@ def _regularity(lines: list[str], separator: str) -> float:
 def _find_header(rows: list[list[str]], name: str) -> tuple[int, int]:
     """The header's row and the first row of data; titles are narrower than the table."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    usual = np.quantile(filled, 0.75, method="higher")
+    usual = int(np.quantile(filled, 0.75, method="higher"))
     header = next(
         at
         for at, count in enumerate(filled)

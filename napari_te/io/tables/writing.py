@@ -2,10 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+"""Before 3.1, pandas by default reads the last digit of a float approximately."""
 ROWS_AT_ONCE = 200_000
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -39,7 +43,7 @@ def read_own_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
         keep_default_na=False,
         skip_blank_lines=False,
         na_values={name: [""] for name in header if name not in text_columns},
-        float_precision="round_trip",
+        **EXACT_FLOATS,
     )
     for name in table.columns.intersection(text_columns):
         table[name] = table[name].map({text: unprotect(text) for text in table[name].unique()})

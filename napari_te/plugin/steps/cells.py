@@ -34,9 +34,7 @@ class CellsPage(Page):
         outlines = QWidget()
         form_layout(outlines).addRow("Outlines", self.source)
         form = self.form("cells")
-        form.changed.connect(
-            lambda: link.layer("preview") is not None and not self.mistake and self._preview()
-        )
+        form.changed.connect(self._follow)
         self.preview = button(
             "Preview on this frame", "Outline the cells of the frame in the viewer.", self._preview
         )
@@ -98,6 +96,10 @@ class CellsPage(Page):
             rows[session.field.row] = rows[session.field.row].changed(labels=choice)
             session.set_experiment(session.experiment.changed(inputs=rows))
         self.refresh()
+
+    def _follow(self) -> None:
+        if self._link.layer("preview") is not None and not (self.mistake or self.need()):
+            self._preview()
 
     def _preview(self) -> None:
         if (field := self.session.field) is None:

@@ -63,6 +63,7 @@ class DataPage(Page):
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(self._open)
+        session.started.connect(self._on_start)
         self.refresh()
 
     def add(self, paths: Sequence[str | Path]) -> None:
@@ -76,7 +77,6 @@ class DataPage(Page):
             if path not in known
         ]
         self.session.set_experiment(experiment.changed(inputs=[*experiment.inputs, *rows]))
-        self._attempted = None
         self._open()
 
     def refresh(self) -> None:
@@ -88,7 +88,7 @@ class DataPage(Page):
         self.locate.setVisible(
             any(not field.found for field in session.analysis.fields) if session.analysis else False
         )
-        if session.state("data") != "done" and self._attempted != session.experiment.basis("data"):
+        if session.state("data") != "done" and self._attempted != self._reading():
             self.timer.start(TYPING_PAUSE_MS)
 
     def need(self) -> str:
@@ -99,17 +99,20 @@ class DataPage(Page):
     def outcome(self) -> str:
         return describe_inputs(self.session.analysis, most=4) if self.session.analysis else ""
 
+    def _reading(self) -> object:
+        """What decides whether the inputs open; for tables that includes their conditions."""
+        return self.session.experiment.basis("data"), self.session.experiment.inputs
+
+    def _on_start(self) -> None:
+        """Any run opens the inputs too."""
+        self.timer.stop()
+        self._attempted = self._reading()
+
     def _open(self) -> None:
         session = self.session
-        self.timer.stop()
-        if session.worker.busy and self._attempted is not None and session.state("data") != "stale":
-            return
-        if self._attempted != session.experiment.basis("data") and (
-            session.experiment.inputs or session.analysis
-        ):
-            self._attempted = session.experiment.basis("data")
-            if session.state("data") != "done":
-                session.run("data")
+        self._on_start()
+        if session.state("data") != "done" and (session.experiment.inputs or session.analysis):
+            session.run("data")
 
     def _ask_files(self) -> None:
         self.add(QFileDialog.getOpenFileNames(self, "Add movies or tables")[0])

@@ -96,10 +96,8 @@ class ScreenPage(Page):
             self._show_plot("Power", partial(draw_power, plan=answer))
             self.session.said.emit(answer.summary, False)
 
-        pilot, settings = (
-            self.session.analysis and self.session.analysis.result,
-            self.session.experiment.screen,
-        )
+        pilot = self.session.analysis.result if self.session.analysis else None
+        settings = self.session.experiment.screen
         options = self.plan_form.values() | {
             "lags": settings.lags,
             "window": settings.window,

@@ -1,0 +1,86 @@
+"""Drives the panel with real mouse and key events; shared by the tests, benchmarks and pictures."""
+
+import time
+
+import napari
+import numpy as np
+from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from qtpy.QtGui import QDropEvent
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    """A viewer of a laptop's size, with the panel open."""
+
+    def __init__(self):
+        self.viewer = napari.Viewer()
+        self.viewer.window.set_geometry(0, 0, 1366, 740)
+        self.panel = self.viewer.window.add_plugin_dock_widget("napari-te", "Analysis")[1]
+        self.session, self.plots = self.panel.session, self.panel.plots
+        self.canvas = self.viewer.window._qt_viewer.canvas.native
+
+    def wait(self, until, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not until():
+            assert time.monotonic() < deadline, (
+                f"timed out; the panel says {self.panel.message.text()!r}"
+            )
+            QApplication.processEvents()
+            time.sleep(0.001)
+
+    def settle(self):
+        """Wait until nothing is being worked out or drawn."""
+        for _ in range(3):
+            QApplication.processEvents()
+            self.wait(lambda: not self.panel.busy)
+
+    def click(self, widget, settle=True):
+        assert widget.isEnabled()
+        assert widget.isVisible()
+        QTest.mouseClick(widget, LEFT, PLAIN, QPoint(8, widget.height() // 2))
+        if settle:
+            self.settle()
+
+    def open_page(self, page):
+        bar = self.panel.tabs.tabBar()
+        QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(self.panel.tabs.indexOf(page)).center())
+
+    def type(self, box, text):
+        box.selectAll()
+        QTest.keyClicks(box, text) if text else QTest.keyClick(box, Qt.Key.Key_Delete)
+
+    def choose(self, box, text):
+        """Walk a drop-down list to an entry with the arrow keys."""
+        wanted = box.findText(text)
+        assert wanted >= 0, text
+        while box.currentIndex() != wanted:
+            QTest.keyClick(box, Qt.Key.Key_Down if box.currentIndex() < wanted else Qt.Key.Key_Up)
+        self.settle()
+
+    def drop(self, *paths):
+        content = QMimeData()
+        content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        self.panel.dropEvent(
+            QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, content, LEFT, PLAIN)
+        )
+        self.settle()
+
+    def click_image(self, y, x):
+        """Click the movie at a pixel."""
+        camera = self.viewer.scene.camera
+        world = np.array(self.panel.link.layer("cells").data_to_world((0, y, x))[-2:])
+        down, right = (world - camera.center[-2:]) * camera.zoom
+        place = QPoint(
+            round(self.canvas.width() / 2 + right), round(self.canvas.height() / 2 + down)
+        )
+        QTest.mouseClick(self.canvas, LEFT, PLAIN, place)
+
+    def click_plot(self, canvas, index, target=0):
+        """Click one of a plot's points; returns the cell or row that it stands for."""
+        axes, _, points, rows = canvas.drawing.targets[target]
+        x, y = canvas.to_widget(axes, points[[index]])[0]
+        QTest.mouseClick(canvas, LEFT, PLAIN, QPoint(round(x), round(y)))
+        return rows[index]

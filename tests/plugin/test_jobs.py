@@ -1,0 +1,319 @@
+"""Whole jobs in a real viewer."""
+
+import shutil
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QApplication
+
+import napari_te as nte
+from napari_te.io.experiments import write_experiment
+from napari_te.plugin import plots_dock
+from tests.cli.test_commands import command
+
+
+def menu_action(menu, start):
+    return next(action for action in menu.actions() if action.text().startswith(start))
+
+
+def click_cell(gui, row):
+    traces, frame = gui.session.analysis.traces, gui.session.frame
+    gui.click_image(traces["y"][row, frame], traces["x"][row, frame])
+    gui.settle()
+
+
+@pytest.fixture
+def screened(gui, small):
+    gui.drop(*small.inputs[0].files)
+    gui.click(gui.panel.run_all)
+    return gui
+
+
+def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
+    panel, plots, session = gui.panel, gui.plots, gui.session
+    assert len(gui.viewer.open_sample("napari-te", "simulated")) == 5
+    gui.settle()
+    gui.click(panel.run_step)
+    gui.click(panel.cells.preview)
+    assert "70 cells" in panel.cells.status.text()
+    for _ in range(3):
+        gui.click(panel.run_step)
+        gui.open_page(
+            panel.pages[
+                min(["data", "cells", "traces", "screen"].index(session.analysis.step) + 1, 3)
+            ]
+        )
+    assert "SOS leads RAF (activating) at 2 to 9 min" in panel.screening.status.text()
+    assert panel.window().height() <= 768
+    assert {"cells", "tracks"} <= {layer.name for layer in gui.viewer.layers}
+
+    answer(tmp_path / "experiment.toml")
+    menu_action(panel.file_menu, "Save experiment").trigger()
+    gui.settle()
+    assert command("run", tmp_path / "experiment.toml", "--out", tmp_path / "cli")[0] == 0
+    pd.testing.assert_frame_equal(
+        nte.read_result(tmp_path / "cli").table, session.analysis.result.table, check_dtype=False
+    )
+
+    click_cell(gui, 11)
+    assert (session.cell.cell, plots.left.mark.row) == ("12", 11)
+    gui.viewer.dims.set_current_step(0, 20)
+    assert plots.right.time == 12 * 60
+    row = gui.click_plot(plots.right, 11)
+    gui.settle()
+    assert (plots.left_kind.currentText(), gui.viewer.dims.current_step[0], row) == (
+        plots_dock.SCATTER,
+        12,
+        12,
+    )
+    farthest = np.abs(plots.left.drawing.targets[0][2][:, 0]).argmax()
+    cell = session.analysis.traces.cells.iloc[gui.click_plot(plots.left, farthest)]
+    gui.settle()
+    assert (session.field_name, session.cell.cell) == (cell.field, cell.cell)
+    ring = panel.link.layer("selected").data[12].round().astype(int)
+    assert panel.link.layer("cells").data[tuple(ring)] == int(cell.cell)
+
+    for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
+        answer(tmp_path / f"te.{suffix}")
+        gui.click(plots.exports[1])
+        assert (tmp_path / f"te.{suffix}").read_bytes().startswith(start)
+    assert "SOS → RAF, lags (1, 1)</text>" in (tmp_path / "te.svg").read_text(encoding="utf-8")
+
+
+def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path):
+    panel, session = gui.panel, gui.session
+    gui.drop(data / "ktr-movie" / "ktr.tif")
+    gui.click(panel.run_all)
+    assert "Add a reporter" in panel.message.text()
+    for name, channel in (("Akt", "1"), ("ERK", "2")):
+        gui.click(panel.traces.reporters.add_button)
+        row = panel.traces.reporters.rows[-1]
+        gui.type(row.name, name)
+        gui.choose(row.kind, "KTR (ring/nucleus)")
+        gui.choose(row.channels[0], channel)
+    gui.click(panel.run_all)
+    before = session.analysis.traces
+    whole = np.flatnonzero(
+        np.isfinite(before.values).all(axis=(0, 2)) & (before.cells.excluded == "")
+    )
+    gone, painted = whole[
+        np.argsort(np.hypot(before["y"][whole, 0] - 512, before["x"][whole, 0] - 512))[:2]
+    ]
+    gui.viewer.scene.camera.zoom *= 6
+    click_cell(gui, gone)
+    gui.click(panel.curation.exclude)
+    click_cell(gui, painted)
+    gui.click(panel.curation.repaint_button)
+    panel.link.layer("repaint").mode = "erase"
+    click_cell(gui, painted)
+    gui.click(panel.curation.repaint_button)
+    after, frame = session.analysis.traces, session.frame
+    assert after.cells.excluded[gone] == "by hand"
+    assert np.argwhere(np.nan_to_num(after["area"] - before["area"])).tolist() == [[painted, frame]]
+
+    gui.choose(gui.plots.right_kind, plots_dock.TIMELINE)
+    gui.viewer.layers.selection = {panel.link.layer("cells")}
+    assert gui.viewer.layers.save(str(tmp_path / "a.napari-te"), selected=True, plugin="napari-te")
+    moved, table = (
+        (tmp_path / "a.napari-te").rename(tmp_path / "moved"),
+        session.analysis.result.table,
+    )
+    gui.viewer.close()
+
+    gui.__init__()
+    assert len(gui.viewer.open(moved, plugin="napari-te")) == 5
+    gui.settle()
+    assert [edit.action for edit in gui.session.experiment.edits] == ["exclude", "repaint"]
+    assert [row.name.text() for row in gui.panel.traces.reporters.rows] == ["Akt", "ERK"]
+    assert (gui.plots.right_kind.currentText(), gui.session.state("screen")) == (
+        plots_dock.TIMELINE,
+        "done",
+    )
+    pd.testing.assert_frame_equal(gui.session.analysis.result.table, table, check_dtype=False)
+    assert (
+        gui.panel.link.layer("cells").data[frame] == int(after.cells.cell[painted])
+    ).sum() == after["area"][painted, frame]
+    for _ in range(2):
+        gui.click(gui.panel.curation.undo)
+    np.testing.assert_array_equal(gui.session.analysis.traces.values, before.values)
+
+
+def test_the_papers_wild_type_against_its_mutant(gui, data):
+    panel, plots, table = gui.panel, gui.plots, gui.panel.data.table
+    gui.drop(*(data / "imaizumi2022").glob("[sr]*.csv"))
+    assert "condition" in panel.message.text()
+    for row in range(4):
+        table.item(row, 1).setText("wild" if "wt" in table.item(row, 0).text() else "mutant")
+    gui.settle()
+    gui.click(panel.run_step)
+    gui.click(panel.run_step)
+    gui.type(panel.screening.forms["screen"].widgets["lags"].native, "1,2,3")
+    gui.settle()
+    result = gui.session.analysis.result
+    assert len(result.table) == 2 * 18 * 64
+    assert result.table.query(
+        "source_lag == 1 and target_lag == 1 and time == 1 and target == 'RAF'"
+    ).directed.all()
+    gui.click(plots.paper_marks)
+    for kind, panels in {
+        plots_dock.BY_CONDITION: 2,
+        plots_dock.LAG_GRID: 9,
+        plots_dock.TIMELINE: 1,
+        plots_dock.COMPARISON: 4,
+        plots_dock.ENTROPY: 1,
+    }.items():
+        gui.choose(plots.right_kind, kind)
+        assert len(plots.right.drawing.figure.axes) == panels
+    menu_action(plots.menu, "mutant").trigger()
+    menu_action(plots.menu, "lags (3, 3)").trigger()
+    gui.choose(plots.left_kind, "Heat map")
+    assert len(plots.right.drawing.targets) == 4
+    assert len(plots.left.drawing.targets[0][3]) == 248
+    for button, title in ((panel.screening.scan, "Lag scan"), (panel.screening.plan, "Power")):
+        button.click()
+        gui.settle()
+        assert (plots.right_kind.currentText(), plots.right.hint) == (title, "")
+
+
+def test_the_paper_sample_shows_its_licence(gui, paper_cache):
+    gui.viewer.open_sample("napari-te", "paper")
+    gui.settle()
+    assert "CC BY-NC-SA" in gui.panel.message.text()
+    assert gui.session.analysis.traces.conditions == ("wild", "mutant")
+
+
+def test_cut_join_and_a_rerun_that_asks_before_discarding(screened, answer):
+    gui, bar, session = screened, screened.panel.curation, screened.session
+    click_cell(gui, 20)
+    gui.click(bar.cut)
+    assert len(session.analysis.traces.cells) == 81
+    gui.click(bar.join)
+    click_cell(gui, 40)
+    assert len(session.analysis.traces.cells) == 80
+
+    gui.open_page(gui.panel.cells)
+    gui.choose(gui.panel.cells.forms["cells"].widgets["segment"].native, "SOS FRET")
+    assert [session.state(step) for step in ("data", "cells", "screen")] == [
+        "done",
+        "stale",
+        "stale",
+    ]
+    assert gui.plots.right.stale
+    asked = answer(discard=False)
+    gui.click(gui.panel.run_all)
+    assert (len(asked), len(session.experiment.edits)) == (1, 2)
+    answer(discard=True)
+    gui.click(gui.panel.run_all)
+    assert (session.experiment.edits, session.state("screen")) == ((), "done")
+
+
+def test_the_ratio_movie_is_shown_and_exported(screened, answer, tmp_path):
+    gui = screened
+    gui.open_page(gui.panel.traces)
+    gui.choose(gui.panel.traces.picture, "Show SOS in colour")
+    assert gui.panel.link.layer("reporter").colorbar.visible
+    answer(tmp_path / "ratio.tif")
+    gui.click(gui.panel.traces.export)
+    movie = tifffile.imread(tmp_path / "ratio.tif")
+    assert (movie.dtype, movie.shape) == (np.float32, (14, 256, 256))
+    assert np.nanmedian(movie[0]) == pytest.approx(1.2, rel=0.03)
+
+
+def test_open_layers_and_own_labels_are_inputs(gui, small):
+    field = nte.Simulation(frames=8).render()[0]
+    gui.viewer.add_image(
+        field.movie.data, channel_axis=1, name=list(field.movie.channel_names), scale=(1, 0.5, 0.5)
+    )
+    gui.viewer.add_labels(
+        np.array([7 * field.labels(t) for t in range(8)]), name="mine", scale=(1, 0.5, 0.5)
+    )
+    gui.click(gui.panel.data.add_layers)
+    gui.open_page(gui.panel.cells)
+    gui.choose(gui.panel.cells.source, "Layer mine")
+    gui.click(gui.panel.run_all)
+    traces = gui.session.analysis.traces
+    assert traces.cells.cell[:2].tolist() == ["7", "14"]
+    assert traces["SOS"] == pytest.approx(field.ratios[0], rel=0.04)
+    assert tuple(gui.panel.link.layer("cells").scale) == (1, 0.5, 0.5)
+
+
+def test_missing_movies_are_asked_for_and_results_open_without_them(gui, small, answer, tmp_path):
+    (tmp_path / "movies").mkdir()
+    for path in small.inputs[0].files:
+        shutil.copy(path, tmp_path / "movies")
+    nte.run(small, out=tmp_path / "out", files=[str(tmp_path / "movies" / "*.tif")])
+    answer((tmp_path / "movies").rename(tmp_path / "elsewhere"))
+    gui.drop(tmp_path / "out")
+    assert "were not found" in gui.panel.message.text()
+    assert gui.plots.right.drawing is not None
+    assert gui.panel.link.layer("channel 0") is None
+    gui.open_page(gui.panel.data)
+    gui.click(gui.panel.data.locate)
+    assert gui.panel.link.layer("channel 0") is not None
+    assert gui.session.state("screen") == "done"
+
+
+def test_errors_are_messages_and_earlier_results_stay(screened, tmp_path):
+    gui, result = screened, screened.session.analysis.result
+    gui.open_page(gui.panel.cells)
+    diameter = gui.panel.cells.forms["cells"].widgets["diameter"].native
+    gui.type(diameter, "wide")
+    gui.click(gui.panel.run_all)
+    assert "diameter" in gui.panel.message.text()
+    gui.type(diameter, "")
+    assert gui.session.state("screen") == "done"
+    gui.open_page(gui.panel.screening)
+    gui.type(gui.panel.screening.forms["screen"].widgets["lags"].native, "19")
+    gui.settle()
+    assert "Too few frames" in gui.panel.message.text()
+    assert gui.session.analysis.result is result
+    assert gui.plots.right.stale
+
+
+@pytest.mark.parametrize("disturbance", ["cancel", "remove layers", "close"])
+def test_a_run_can_be_disturbed(gui, small, tmp_path, monkeypatch, disturbance):
+    from napari_te.pipeline import fields
+
+    started, release = threading.Event(), threading.Event()
+    find_cells = fields.find_cells
+    monkeypatch.setattr(
+        fields, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
+    )
+    write_experiment(tmp_path / "experiment.toml", small)
+    gui.drop(tmp_path / "experiment.toml")
+    gui.click(gui.panel.run_all, settle=False)
+    gui.wait(started.is_set)
+    if disturbance == "close":
+        folder = gui.session.cache.folder
+        gui.viewer.close()
+        gui.viewer = None
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        release.set()
+        deadline = time.monotonic() + 30
+        while any(thread.name == "napari-te" for thread in threading.enumerate()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        assert not list(folder.glob("*.npz"))
+        return
+    if disturbance == "cancel":
+        gui.click(gui.panel.cancel)
+        assert gui.session.state("cells") == "to do"
+        release.set()
+        gui.click(gui.panel.run_all)
+    else:
+        gui.viewer.layers.clear()
+        release.set()
+        gui.settle()
+    assert gui.session.state("screen") == "done"
+    assert {"nuclei", "cells"} <= {layer.name for layer in gui.viewer.layers}
+
+
+def test_the_reader_declines_other_folders(tmp_path):
+    from napari_te.plugin.contributions import get_reader
+
+    assert get_reader(str(tmp_path)) is None
