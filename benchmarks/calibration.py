@@ -1,6 +1,6 @@
 """Error rates and power of the verdicts on simulated experiments.
 
-python benchmarks/calibration.py [false-calls] [power] [compare] [planner] [--runs 500]
+python -m benchmarks.calibration [false-calls] [power] [compare] [planner] [--runs 500]
 """
 
 import argparse
@@ -27,9 +27,9 @@ KIND_A = {
     "12 jump by 8, 6 fields": S(jumping_cells=12, jump=8, jumps_together=False, fields=6),
 }
 KIND_B = {
-    "shared noise 1.5": S(shared_noise=1.5),
+    "shared noise 1.5": S(shared_noise=1.5, memory=(0.8, 0.8)),
     "slow shared noise": S(shared_noise=1.5, shared_memory=0.9, noise_spread=0.4),
-    "30% bleed": S(bleed=(0.3, 0)),
+    "30% bleed": S(bleed=(0.3, 0), memory=(0.9, 0.3)),
     "bleed both ways, memory 0.9/0.3": S(bleed=(0.5, 0.2), memory=(0.9, 0.3)),
     "cell constant 3": S(cell_constant=3),
     "delay 0.2": S(shared_noise=1.5, shared_memory=0.5, delay=0.2),

@@ -40,7 +40,9 @@ def longest_stall(gui, action):
 
 
 def measure(folder, simulation):
-    print(f"\n{simulation.fields} fields of {simulation.cells} cells, {simulation.size} pixels wide")
+    print(
+        f"\n{simulation.fields} fields of {simulation.cells} cells, {simulation.size} pixels wide"
+    )
     write_experiment(folder / "experiment.toml", simulated_experiment(folder, simulation))
     gui = Driver()
     gui.settle()
@@ -53,7 +55,10 @@ def measure(folder, simulation):
         "click a cell": (lambda n: gui.click_image(traces["y"][n, frame], traces["x"][n, frame]),),
         "move the slider": (lambda n: gui.viewer.dims.set_current_step(0, n),),
         "click a trace": (lambda n: gui.click_plot(plots.left, 37 * n),),
-        "click a TE point": (lambda n: gui.click_plot(plots.right, 9 + n), lambda: not plots.left.busy),
+        "click a TE point": (
+            lambda n: gui.click_plot(plots.right, 9 + n),
+            lambda: not plots.left.busy,
+        ),
         "change the lag": (lambda n: gui.type(lags, str(1 + n % 3)), lambda: not panel.busy),
     }
     for name, arguments in actions.items():

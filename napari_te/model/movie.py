@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import numpy as np
@@ -54,27 +54,18 @@ class Movie:
     @cached_property
     def data(self) -> "dask.array.Array":
         """All pixels as a lazy array; absent planes are zeros."""
-        return lazy_planes(self.read_plane, self.shape, self.dtype)
+        import dask.array
 
+        def block(block_id: tuple[int, ...]) -> np.ndarray:
+            image = self.read_plane(*block_id[:2])
+            image = np.zeros(self.shape[2:], self.dtype) if image is None else image
+            return image.astype(self.dtype, copy=False)[None, None]
 
-def lazy_planes(
-    read: Callable[..., np.ndarray | None], shape: tuple[int, ...], dtype: Any
-) -> "dask.array.Array":
-    """A dask array whose last two axes come from `read(*leading indices)`."""
-    import dask.array
-
-    leading = len(shape) - 2
-
-    def block(block_id: tuple[int, ...]) -> np.ndarray:
-        image = read(*block_id[:leading])
-        if image is None:
-            image = np.zeros(shape[-2:], dtype)
-        return image.astype(dtype, copy=False).reshape((1,) * leading + shape[-2:])
-
-    return dask.array.map_blocks(
-        block,
-        name=f"planes-{uuid4().hex}",  # a given name spares dask hashing the open file
-        chunks=(*((1,) * size for size in shape[:-2]), shape[-2:-1], shape[-1:]),
-        dtype=dtype,
-        meta=np.empty((0,) * len(shape), dtype),
-    )
+        frames, channels, height, width = self.shape
+        return dask.array.map_blocks(
+            block,
+            name=f"planes-{uuid4().hex}",  # a given name spares dask hashing the reader
+            chunks=((1,) * frames, (1,) * channels, (height,), (width,)),
+            dtype=self.dtype,
+            meta=np.empty((0, 0, 0, 0), self.dtype),
+        )

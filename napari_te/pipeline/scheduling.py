@@ -50,7 +50,8 @@ def run_fields(
     }
     with _one_thread_each(), ThreadPoolExecutor(workers) as pool:
         try:
-            return list(get(graph, list(graph), pool=pool))
+            # No callbacks: napari registers a global cache that would remember these keys.
+            return list(get(graph, list(graph), pool=pool, callbacks=()))
         finally:
             stopped.set()
 

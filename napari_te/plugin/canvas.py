@@ -183,7 +183,6 @@ class Canvas(QWidget):
                 )
 
     def mousePressEvent(self, event: Any) -> None:
-        self.mouseMoveEvent(event)
         where = np.array([event.position().x(), event.position().y()])
         best: tuple[float, str, int] = (HIT_PIXELS, "", 0)
         for axes, kind, points, rows in self.drawing.targets if self.drawing else ():
@@ -194,6 +193,8 @@ class Canvas(QWidget):
                 best = min(best, (distances.min(), kind, int(rows[distances.argmin()])))
         if best[1]:
             self.picked.emit(*best[1:])
+        if best[1] != "cell":
+            self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: Any) -> None:
         if (time := self._time_at(event.position())) is not None and self.drawing is not None:

@@ -73,7 +73,9 @@ def paper_sample() -> list:
 
     experiment = while_responsive(paper_experiment)
     layers = trace_layers(read_tables(experiment), CREDIT)
-    return _with_panel(layers, lambda panel: panel.session.start_anew(lambda _: experiment, note=CREDIT))
+    return _with_panel(
+        layers, lambda panel: panel.session.start_anew(lambda _: experiment, note=CREDIT)
+    )
 
 
 def _folder(path: str) -> Path:

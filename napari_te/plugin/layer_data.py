@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from napari_te.model.movie import Movie, lazy_planes
+from napari_te.model.movie import Movie
 from napari_te.model.traces import Traces
 from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.fields import FieldJob
 from napari_te.pipeline.views import ReporterImages
+from napari_te.plugin.frames import Frames
 
 ROLE = "napari-te"
 """The key in a layer's metadata that marks it as ours. Its value says what the layer shows."""
@@ -68,32 +69,10 @@ def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
     if analysis.step in ("data", "cells"):
         return layers
     if analysis.traces is not None:
-        own = analysis.traces.cells[
-            lambda cells: (cells["field"] == job.field.name) & (cells["excluded"] != "")
-        ]
-        excluded = own["cell"].astype(int).to_numpy()
-        options = placed(
-            movie,
-            "excluded",
-            "excluded cells",
-            colormap={1: GREY, None: "transparent"},
-            opacity=0.75,
-        )
-        layers.append(
-            (
-                _lazy(
-                    movie,
-                    lambda frame: np.isin(
-                        labels(frame),
-                        excluded,
-                        kind="table" if excluded.max(initial=0) < 10**7 else "sort",
-                    ),
-                    np.uint8,
-                ),
-                options,
-                "labels",
-            )
-        )
+        cells = analysis.traces.cells
+        excluded = cells["cell"][(cells["field"] == job.field.name) & (cells["excluded"] != "")].astype(int).to_numpy()
+        options = placed(movie, "excluded", "excluded cells", colormap={1: GREY, None: "transparent"}, opacity=0.75)
+        layers.append((_lazy(movie, lambda frame: _mask_of(labels(frame), excluded), np.uint8), options, "labels"))
     if analysis.experiment.measure.grow_into is not None and job.field.found:
         grown = _lazy(
             movie, lambda frame: job.meter.outline(frame, labels(frame), "cell"), np.int32
@@ -148,10 +127,24 @@ def trace_layers(traces: Traces, credit: str) -> list[LayerData]:
     """Each reporter as a (cell, time) image, side by side."""
     layers: list[LayerData] = []
     for at, name in enumerate(traces.reporters):
-        options = {"name": name, "colormap": "viridis", "metadata": {ROLE: f"table {at}", "credit": credit}}
-        place = {"scale": (1, 6), "translate": (0, 6.5 * at * len(traces.times)), "axis_labels": ("cell", "time")}
+        options = {
+            "name": name,
+            "colormap": "viridis",
+            "metadata": {ROLE: f"table {at}", "credit": credit},
+        }
+        place = {
+            "scale": (1, 6),
+            "translate": (0, 6.5 * at * len(traces.times)),
+            "axis_labels": ("cell", "time"),
+        }
         layers.append((traces[name], options | place, "image"))
     return layers
+
+
+def _mask_of(labels: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    mask, pixels = np.zeros(labels.shape, np.uint8), np.flatnonzero(labels > 0)
+    mask.ravel()[pixels] = np.isin(labels.ravel()[pixels], ids)
+    return mask
 
 
 def _read_channel(movie: Movie, channel: int, frame: int) -> np.ndarray | None:
@@ -159,4 +152,4 @@ def _read_channel(movie: Movie, channel: int, frame: int) -> np.ndarray | None:
 
 
 def _lazy(movie: Movie, read: Callable[[int], np.ndarray | None], dtype: Any) -> Any:
-    return lazy_planes(read, (movie.shape[0], *movie.shape[2:]), dtype)
+    return Frames(read, (movie.shape[0], *movie.shape[2:]), dtype)

@@ -36,6 +36,7 @@ STACKING = (
 )
 OUTLINED = ("cells", "grown", "preview")
 CLICK_SLACK = 4  # screen pixels
+FOLLOW_MS = 60
 PAUSE_MS = 15
 """Between two changes of layers, so that the window is drawn and answers."""
 
@@ -48,6 +49,7 @@ class ViewerLink(QObject):
         self.viewer, self._session = viewer, session
         self.reporter, self._fit_view = "", False
         self.on_next_click: Callable[[int], None] | None = None
+        self.should_wait: Callable[[], bool] = lambda: False
         self._shown: dict[str, Any] = {}
         self._queue: list[Callable[[], None]] = []
         self._worker = Worker(self)
@@ -58,7 +60,11 @@ class ViewerLink(QObject):
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
         session.cell_selected.connect(self._go_to_selected)
-        session.frame_changed.connect(self._move_slider)
+        # A drag in a plot asks for more frames than can be shown: only the last one is.
+        self._following = QTimer(self)
+        self._following.setSingleShot(True)
+        self._following.timeout.connect(lambda: self._move_slider(session.frame))
+        session.frame_changed.connect(lambda _: self._following.isActive() or self._following.start(FOLLOW_MS))
         slider, clicks, moved, clicked = (
             viewer.dims.events.point,
             viewer.mouse_drag_callbacks,
@@ -74,7 +80,7 @@ class ViewerLink(QObject):
     @property
     def busy(self) -> bool:
         """Whether layers are still to be added or changed."""
-        return self._worker.busy or self._timer.isActive()
+        return self._worker.busy or self._timer.isActive() or self._following.isActive()
 
     def layer(self, role: str) -> Any:
         """Our layer of that role, or None."""
@@ -143,7 +149,7 @@ class ViewerLink(QObject):
         pixels, options, _ = data
         role = options["metadata"][ROLE]
         layer = self.layer(role)
-        if layer is not None and role != "tracks" and tuple(layer.scale) == options["scale"]:
+        if layer is not None and tuple(layer.scale) == options["scale"]:
             editable = layer.editable
             layer.data, layer.name = pixels, options["name"]
             layer.editable = editable
@@ -193,14 +199,22 @@ class ViewerLink(QObject):
         self._shown = {part: wanted[part] for part in kept}
         fresh = {data[1]["metadata"][ROLE] for data, _ in made}
         parts = {"channel": "channels", "reporter": "reporter", "brightness": "reporter"}
-        stay = fresh | {"selected"} if wanted else {r for r in self._roles() if r.startswith("table")}
-        gone = [r for r in self._roles() if r not in stay and parts.get(r.split()[0], "cells") not in kept]
+        stay = (
+            fresh | {"selected"} if wanted else {r for r in self._roles() if r.startswith("table")}
+        )
+        gone = [
+            r
+            for r in self._roles()
+            if r not in stay and parts.get(r.split()[0], "cells") not in kept
+        ]
         self._queue = [partial(self.remove, role) for role in gone]
         self._queue += [partial(self.put, *own) for own in made]
         self._queue += [lambda: self._shown.update(wanted), self._mark_selected]
         self._timer.start()
 
     def _next_change(self) -> None:
+        if self.should_wait():
+            return
         if self._queue:
             self._queue.pop(0)()
             return
@@ -216,12 +230,26 @@ class ViewerLink(QObject):
         if traces is None or session.job is None:
             return self.remove("selected")
         points, size = np.empty((0, 3)), 10.0
-        if row is not None and session.cell is not None and session.cell.field == session.field_name:
+        if (
+            row is not None
+            and session.cell is not None
+            and session.cell.field == session.field_name
+        ):
             points = np.stack([traces.measures[name][row] for name in ("frame", "y", "x")], axis=1)
             points = points[np.isfinite(points).all(axis=1)]
             size = 2 * np.sqrt(np.nanmax(traces.measures["area"][row]))
-        style: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
-        layer = self.put((points, placed(session.job.field.movie, "selected", "selected cell", **style), "points"))
+        style: dict[str, Any] = {
+            "face_color": "transparent",
+            "border_color": "white",
+            "border_width": 0.1,
+        }
+        layer = self.put(
+            (
+                points,
+                placed(session.job.field.movie, "selected", "selected cell", **style),
+                "points",
+            )
+        )
         if len(points):
             layer.size = size
         return layer

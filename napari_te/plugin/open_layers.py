@@ -71,4 +71,18 @@ def opener(layers: Sequence[Any], copy: bool = False) -> Callable[[MovieSettings
 
 def _pixels(layer: Any) -> Any:
     data = layer.data[0] if layer.multiscale else layer.data
-    return getattr(data, "__wrapped__", data)
+    return _Uncached(data) if hasattr(data, "dask") else data
+
+
+class _Uncached:
+    """A dask array that is computed past napari's cache, which is not safe across threads."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array[key].compute(scheduler="synchronous", callbacks=())
+
+    def copy(self) -> "_Uncached":
+        return self

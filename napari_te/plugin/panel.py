@@ -56,6 +56,8 @@ class Panel(QWidget):
         self.plots = PlotsDock(viewer, session)
         self.plots.setParent(self)
         self.plots.hide()
+        # Adding a layer takes twice as long while a plot is drawn, and would stall the window.
+        self.link.should_wait = lambda: self.plots.left.busy or self.plots.right.busy
         self.data, self.cells = DataPage(viewer, session), CellsPage(session, self.link)
         self.traces, self.screening = (
             TracesPage(session, self.link),

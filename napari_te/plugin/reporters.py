@@ -43,9 +43,10 @@ class ReporterRow(QFrame):
             box.addItems(list(dict.fromkeys([*channels, chosen])))
             box.setCurrentText(chosen)
             box.currentIndexChanged.connect(lambda _: self.changed.emit())
-        self.details = Form(Reporter, without=("name", "kind", "channels"), fold=False)
-        self.details.show_values(reporter)
-        self._fold = Fold("Region and calibration", self.details)
+        self._reporter, self._details = reporter, column()
+        self.details: Form | None = None
+        self._fold = Fold("Region and calibration", self._details)
+        self._fold.button.toggled.connect(self._build_details)
         remove = button("×", "Remove this reporter.", self.removed.emit)
         remove.setFixedWidth(26)
         layout = QVBoxLayout(self)
@@ -61,17 +62,25 @@ class ReporterRow(QFrame):
         self._show_roles()
         self.kind.currentIndexChanged.connect(self._on_kind)
         self.name.textChanged.connect(lambda _: self.changed.emit())
-        self.details.changed.connect(self.changed)
 
     def values(self) -> dict[str, Any]:
         """For `Reporter` to check."""
         kind = self.kind.currentData()
         channels = [box.currentText() for box in self.channels[: len(CHANNEL_ROLES[kind])]]
-        return self.details.values() | {
+        details = dict(self._reporter) if self.details is None else self.details.values()
+        return details | {
             "name": self.name.text().strip(),
             "kind": kind,
             "channels": channels,
         }
+
+    def _build_details(self) -> None:
+        """Only when they are first unfolded: building them for all reporters stalls the window."""
+        if self.details is None:
+            self.details = Form(Reporter, without=("name", "kind", "channels"), fold=False)
+            self.details.show_values(self._reporter)
+            self.details.changed.connect(self.changed)
+            self._details.layout().addWidget(self.details)
 
     def _on_kind(self) -> None:
         self._show_roles()

@@ -1,5 +1,6 @@
 """Work off the GUI thread, with progress and a way to cancel."""
 
+import gc
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,8 @@ Task = Callable[[Progress], Any]
 POLL_MS = 5
 SWITCH_SECONDS = 0.0005
 """Each OpenGL call waits this long for a busy Python thread; the default of 5 ms stalls the canvas."""
+COLLECTIONS_BETWEEN_FULL_ONES = 200
+"""A full garbage collection stops every thread for a quarter of a second in a napari process."""
 
 
 class Worker(QObject):
@@ -38,6 +41,8 @@ class Worker(QObject):
         self._stops = stops = [self._stop]
         self.destroyed.connect(lambda: stops[0].set())
         sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
+        young, middle, old = gc.get_threshold()
+        gc.set_threshold(young, middle, max(old, COLLECTIONS_BETWEEN_FULL_ONES))
 
     @property
     def busy(self) -> bool:
