@@ -46,7 +46,9 @@ def peak_memory(*arguments):
     process = psutil.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         try:
-            peak = max(peak, sum(own.memory_info().rss for own in (process, *process.children(True))))
+            peak = max(
+                peak, sum(own.memory_info().rss for own in (process, *process.children(True)))
+            )
         except psutil.NoSuchProcess:
             continue
         time.sleep(0.01)
@@ -82,7 +84,9 @@ def peers(folder):
     for turn, path in enumerate(paths):
         options = {"imagej": True, "compression": "zlib", "predictor": True}
         tifffile.imwrite(path, np.rot90(movie, turn, (2, 3)), metadata={"axes": "TCYX"}, **options)
-    ours = seconds(lambda: call(*CLI, "run", *paths, *KTR, "--out", tempfile.mkdtemp(dir=folder)), 3)
+    ours = seconds(
+        lambda: call(*CLI, "run", *paths, *KTR, "--out", tempfile.mkdtemp(dir=folder)), 3
+    )
     script = Path(__file__).with_name("usual_script.py")
     theirs = seconds(lambda: call(sys.executable, script, folder / "usual.csv", *paths))
     print(f"run: {ours:.1f} s; the usual script {theirs:.1f} s; {theirs / ours:.1f} times as fast")
@@ -101,7 +105,9 @@ def features(folder):
             "screen and compare": lambda: nte.screen(both),
             "scan_lags": lambda: nte.scan_lags(traces),
             "plan": lambda: nte.plan(pilot),
-            "napari-te screen": lambda: call(*CLI, "screen", path, "--out", tempfile.mkdtemp(dir=folder)),
+            "napari-te screen": lambda: call(
+                *CLI, "screen", path, "--out", tempfile.mkdtemp(dir=folder)
+            ),
             "napari-te scan": lambda: call(*CLI, "scan", path),
         }
 
@@ -115,7 +121,9 @@ def features(folder):
             "run": lambda: nte.run(experiment),
             "run, whole cells grown": lambda: nte.run(experiment, grow_into=2),
             "open_analysis": lambda: nte.open_analysis(out),
-            "napari-te run": lambda: call(*CLI, "run", *files, *options, "--out", tempfile.mkdtemp(dir=folder)),
+            "napari-te run": lambda: call(
+                *CLI, "run", *files, *options, "--out", tempfile.mkdtemp(dir=folder)
+            ),
         }
 
     for make, usual, larger in (
@@ -125,8 +133,12 @@ def features(folder):
         base = {name: seconds(job, 3) for name, job in make(usual).items()}
         columns = []
         for key, size in larger.items():
-            changes = {key: size} | ({"size": 1216} if make is movie_jobs and key == "cells" else {})
-            columns.append({name: seconds(job) for name, job in make(replace(usual, **changes)).items()})
+            changes = {key: size} | (
+                {"size": 1216} if make is movie_jobs and key == "cells" else {}
+            )
+            columns.append(
+                {name: seconds(job) for name, job in make(replace(usual, **changes)).items()}
+            )
         print("\n| | usual |", " | ".join(f"10 × {key}" for key in larger), "|")
         for name, time_ in base.items():
             cells = [f"{own[name]:.2f} s ({own[name] / time_:.1f}×)" for own in columns]
@@ -137,14 +149,33 @@ def memory(folder):
     ktr = nte.read_movie(DATA / "ktr-movie" / "ktr.tif")
     stack, n_frames = ktr.data.compute(), 690
     back_and_forth = np.abs((np.arange(n_frames) + 26) % 52 - 26)
-    long = replace(ktr, shape=(n_frames, *ktr.shape[1:]), times=None, read_plane=lambda t, c: stack[back_and_forth[t], c])
+    long = replace(
+        ktr,
+        shape=(n_frames, *ktr.shape[1:]),
+        times=None,
+        read_plane=lambda t, c: stack[back_and_forth[t], c],
+    )
     write_movie(folder / "long.ome.tif", long)
-    print("a 4 GiB movie:", peak_memory(*CLI, "run", folder / "long.ome.tif", *KTR, "--out", folder / "long"))
+    print(
+        "a 4 GiB movie:",
+        peak_memory(*CLI, "run", folder / "long.ome.tif", *KTR, "--out", folder / "long"),
+    )
     scenario = "from napari_te.simulate.artefacts import Scenario; import napari_te as nte; "
     scenario += "traces = Scenario(cells=20_000, frames=500, gaps=0.1).sample(0); "
-    print("20,000 cells × 500 frames:", peak_memory(sys.executable, "-c", scenario + "nte.screen(traces, lags=[1])"))
-    call(sys.executable, "-c", scenario + f"traces.to_dataframe().round(5).to_csv({str(folder / 'big.csv')!r}, index=False)")
-    print("the same from and to CSV:", peak_memory(*CLI, "screen", folder / "big.csv", "--lags", 1, "--out", folder / "big"))
+    print(
+        "20,000 cells × 500 frames:",
+        peak_memory(sys.executable, "-c", scenario + "nte.screen(traces, lags=[1])"),
+    )
+    call(
+        sys.executable,
+        "-c",
+        scenario
+        + f"traces.to_dataframe().round(5).to_csv({str(folder / 'big.csv')!r}, index=False)",
+    )
+    print(
+        "the same from and to CSV:",
+        peak_memory(*CLI, "screen", folder / "big.csv", "--lags", 1, "--out", folder / "big"),
+    )
 
 
 if __name__ == "__main__":

@@ -59,13 +59,20 @@ class Sample:
     def earlier_means(self, *names: str) -> np.ndarray:
         """(time, name, cell): how far each cell lay from its group, on average, before each frame."""
         if names not in self._earlier:
-            trust = np.min([self.weights[name].trust for name in names], axis=0).astype(float)
-            means = np.stack([np.where(trust > 0, self.series[name], 0) for name in names], axis=1)
-            centre(means, trust, self.group_starts)
-            means *= np.sqrt(trust)[:, None]
-            np.cumsum(means, axis=0, out=means)
-            means *= divide(1.0, np.cumsum(trust, axis=0))[:, None]
-            means[1:], means[0] = means[:-1], 0
+            means = np.zeros((len(self.times) + 1, len(names), self.n_cells))
+            total, count = np.zeros(means.shape[1:]), np.zeros(self.n_cells)
+            for frames in self.blocks(1):
+                trust = np.min([self.weights[name].trust[frames] for name in names], axis=0).astype(
+                    float
+                )
+                values = np.nan_to_num(
+                    np.stack([self.series[name][frames] for name in names], axis=1)
+                )
+                centre(values, trust, self.group_starts)
+                values *= np.sqrt(trust)[:, None]
+                totals, counts = total + np.cumsum(values, axis=0), count + np.cumsum(trust, axis=0)
+                means[frames + 1] = totals * divide(1.0, counts)[:, None]
+                total, count = totals[-1], counts[-1]
             self._earlier = {key: kept for key, kept in self._earlier.items() if len(key) == 1}
             self._earlier[names] = means
         return self._earlier[names]
@@ -92,16 +99,13 @@ def at_common_pace(traces: Traces) -> Traces:
     step = int(np.gcd.reduce(np.diff(taken))) if len(taken) > 2 else 1
     if step == 1:
         return traces
-    frames = slice(taken[0] % step, None, step)
-    note = f"All reporters are there only every {step} frames, so one lag is {step} frames."
     return replace(
-        traces,
-        values=traces.values[:, :, frames],
-        times=traces.times[frames],
-        gaps={},
-        measures={name: values[:, frames] for name, values in traces.measures.items()},
+        traces.on_times(traces.times[taken[0] % step :: step]),
         delays={name: delay / step for name, delay in traces.delays.items()},
-        notes=(*traces.notes, note),
+        notes=(
+            *traces.notes,
+            f"All reporters are there only every {step} frames, so one lag is {step} frames.",
+        ),
     )
 
 

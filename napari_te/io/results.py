@@ -45,7 +45,7 @@ def read_result(folder: str | Path) -> Result:
     with reading(folder.name, "a result"):
         details = json.loads((folder / DETAILS).read_text(encoding="utf-8"))
         tables: dict[str, pd.DataFrame] = {
-            attribute: read_own_csv(folder / name, TEXT_COLUMNS)
+            attribute: read_own_csv(folder / name, TEXT_COLUMNS, str)
             for attribute, name in TABLES.items()
             if (folder / name).is_file()
         }

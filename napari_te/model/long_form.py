@@ -1,11 +1,13 @@
 """Traces to and from a table with a row per cell and time."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from napari_te.model.errors import InputError
+from napari_te.model.sparse import Sparse
 from napari_te.model.timegrid import common_grid
 from napari_te.model.traces import DEFAULT_CONDITION, DEFAULT_FIELD, Traces, check_size
 
@@ -36,8 +38,8 @@ def present_rows(traces: Traces) -> tuple[np.ndarray, np.ndarray]:
     return order[positions], slots
 
 
-def to_long(traces: Traces) -> pd.DataFrame:
-    """The table of traces.csv. A `replicate` column comes last, where replicates are named."""
+def to_long(traces: Traces, with_replicates: bool) -> pd.DataFrame:
+    """The table of traces.csv, with names as categories. A `replicate` column comes last."""
     at = rows, slots = present_rows(traces)
     reasons = traces.cells["excluded"].to_numpy(object)[rows]
     kept = reasons == ""
@@ -46,12 +48,14 @@ def to_long(traces: Traces) -> pd.DataFrame:
     frame, y, x = (
         traces.measures[name][at] if name in traces.measures else np.nan for name in PLACE
     )
-    names = {name: traces.cells[name].to_numpy(object)[rows] for name in KEYS}
+    names = {name: pd.Categorical(traces.cells[name]).take(rows) for name in KEYS}
     replicates = names.pop("replicate")
     columns = names | {"frame": np.where(np.isnan(frame), slots, frame).astype(int)}
     columns |= {"time": traces.times[slots], "y": y, "x": x}
     columns |= {reporter_column(name): traces[name][at] for name in traces.reporters}
-    columns |= {"excluded": reasons} | ({"replicate": replicates} if replicates.any() else {})
+    columns |= {"excluded": pd.Categorical(reasons)} | (
+        {"replicate": replicates} if with_replicates else {}
+    )
     return pd.DataFrame(columns)
 
 
@@ -61,7 +65,7 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
         raise InputError("The table needs rows, and the columns cell and time.")
     keys = [key for key in KEYS if key in table]
     rows = table.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    firsts = np.unique(rows, return_index=True)[1]
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(rows), prepend=-1))
     cells = pd.DataFrame(
         {
             key: table[key].iloc[firsts].astype(str).to_numpy() if key in table else name
@@ -70,40 +74,52 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
     )
     fields = cells.groupby(["condition", "replicate", "field"], sort=False).ngroup().to_numpy()
     times, slots = _place_in_time(table["time"].to_numpy(float), rows, fields)
+    rows, slots = rows.astype(np.int32), slots.astype(np.int32)
     others = [name for name in table.columns if name not in (*KEYS, "time", "excluded")]
     reporters = [name for name in others if name not in PLACE and name not in measures]
-    check_size(len(others), len(cells), len(times))
-    if (twice := pd.Index(rows * len(times) + slots).duplicated()).any():
-        row = table.iloc[twice.argmax()]
+    check_size(len(reporters), len(cells), len(times))
+    places = rows.astype(np.int64) * len(times) + slots
+    order = np.argsort(places, kind="stable") if (np.diff(places) <= 0).any() else slice(None)
+    if (twice := np.diff(places[order]) == 0).any():
+        row = table.iloc[order].iloc[twice.argmax()]
         raise InputError(
             f"Cell {row['cell']} has several rows at time {row['time']:g}, and they are never averaged. "
             "If ids restart in each field or condition, name that column (--field-column)."
         )
 
-    def grid(name: str) -> np.ndarray:
-        values = np.full((len(cells), len(times)), np.nan)
-        values[rows, slots] = table[name].to_numpy(float)
-        values[np.isinf(values)] = np.nan
-        return values
+    del places
+    rows, slots = rows[order], slots[order]
 
-    values = np.array([grid(name) for name in reporters]).reshape(-1, len(cells), len(times))
+    def column(name: str) -> np.ndarray:
+        values = table[name].to_numpy(float)[order]
+        return np.where(np.isinf(values), np.nan, values)
+
+    values = np.full((len(reporters), len(cells), len(times)), np.nan)
+    for own, name in zip(values, reporters, strict=True):
+        own[rows, slots] = column(name)
     cells["excluded"], gaps = "", {}
     if "excluded" in table:
-        codes, reasons = pd.factorize(table["excluded"].astype(object).fillna(""))
-        marked = (reasons != "")[codes]
-        has_values = np.isfinite(values[:, rows, slots]).any(axis=0)
-        whole = (np.bincount(rows, ~marked) == 0) & (np.bincount(rows, has_values) > 0)
+        codes, reasons = pd.factorize(table["excluded"], use_na_sentinel=False)
+        reasons = np.array(
+            [reason if isinstance(reason, str) else "" for reason in reasons], object
+        )
+        marked = (reasons != "")[codes[order]]
+        whole = (np.bincount(rows, ~marked) == 0) & np.isfinite(values).any(axis=(0, 2))
         cells["excluded"] = np.where(whole, reasons[codes[firsts]], "")
-        for code, reason in enumerate(reasons):
-            if (own := (codes == code) & marked & ~whole[rows]).any():
-                gaps[reason] = np.zeros(values.shape[1:], bool)
-                gaps[reason][rows[own], slots[own]] = True
-                values[:, gaps[reason]] = np.nan
+        marked &= ~whole[rows]
+        values[:, rows[marked], slots[marked]] = np.nan
+        gaps = {
+            reasons[code]: marked & (codes[order] == code)
+            for code in np.unique(codes[order][marked])
+        }
+    stored = partial(Sparse, values.shape[1:], rows, slots)
     measured = {
-        name: grid(name) for name in others if name not in reporters and table[name].notna().any()
+        name: column(name) for name in others if name not in reporters and table[name].notna().any()
     }
     names = tuple(reporter_name(str(name)) for name in reporters)
-    return Traces(names, values, times, cells, time_unit, gaps=gaps, measures=measured)
+    return Traces(
+        names, values, times, cells, time_unit, gaps=stored(gaps), measures=stored(measured)
+    )
 
 
 def _place_in_time(
@@ -112,7 +128,8 @@ def _place_in_time(
     """The common grid and each row's slot, whether one clock serves all, each field or each cell."""
     if not np.isfinite(times).all():
         raise InputError("Some rows have no time. Fill it in, or remove those rows.")
-    order = np.lexsort((times, rows))
+    some = np.flatnonzero(rows % (len(rows) // 200_000 + 1) == 0)  # enough cells to tell the pace
+    order = some[np.lexsort((times[some], rows[some]))]
     steps = np.diff(times[order])[np.diff(rows[order]) == 0]
     steps = steps[steps > 0] if (steps > 0).any() else np.ones(1)
     short = 0.6 * np.median(steps)

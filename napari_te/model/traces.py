@@ -9,7 +9,8 @@ import pandas as pd
 
 from napari_te.model.errors import InputError
 from napari_te.model.names import natural_key
-from napari_te.model.timegrid import common_grid, nearest_slots
+from napari_te.model.sparse import Sparse
+from napari_te.model.timegrid import JITTER, common_grid, nearest_slots, usual_interval
 
 DEFAULT_CONDITION = "all"
 DEFAULT_FIELD = "0"
@@ -58,6 +59,12 @@ class Traces:
             )
         if not (np.isfinite(self.times).all() and (np.diff(self.times) > 0).all()):
             raise InputError("The times must be numbers that increase.")
+        for name in ("gaps", "measures"):
+            object.__setattr__(self, name, self.sparse(name))
+
+    def sparse(self, name: str) -> Sparse:
+        """The "gaps" or the "measures" as they are stored."""
+        return Sparse.of(getattr(self, name), self.values.shape[1:])
 
     @classmethod
     def from_arrays(
@@ -78,7 +85,9 @@ class Traces:
         shapes = {name: np.shape(array) for name, array in arrays.items()}
         if len(set(shapes.values())) != 1 or len(next(iter(shapes.values()))) != 2:
             raise InputError(f"Give every reporter as one (cell, time) shape, not {shapes}.")
-        values = np.array(list(arrays.values()), dtype=float)
+        values = np.empty((len(shapes), *next(iter(shapes.values()))))
+        for own, array in zip(values, arrays.values(), strict=True):
+            own[:] = np.ma.filled(np.ma.asarray(array, float), np.nan)
         values[np.isinf(values)] = np.nan
         n_cells, n_times = values.shape[1:]
 
@@ -118,7 +127,8 @@ class Traces:
         """A row per cell and time, as in traces.csv."""
         from napari_te.model.long_form import to_long
 
-        return to_long(self)
+        table = to_long(self, bool((self.cells["replicate"] != "").any()))
+        return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
 
     @classmethod
     def pool(cls, parts: Sequence["Traces"]) -> "Traces":
@@ -133,27 +143,29 @@ class Traces:
                 "Give the frame interval (--interval)."
             )
         times, slots = common_grid([part.times for part in parts])
-        ends = np.cumsum([len(part.cells) for part in parts])
+        reporters, ends = parts[0].reporters, np.cumsum([len(part.cells) for part in parts])
+        check_size(len(reporters), ends[-1], len(times))
+        if len(parts) == 1 and len(times) == len(parts[0].times):
+            return parts[0]
+        values = np.full((len(reporters), ends[-1], len(times)), np.nan)
+        for block, part, own in zip(np.split(values, ends[:-1], axis=1), parts, slots, strict=True):
+            block[:, :, own] = [part[name] for name in reporters]
 
-        def join(arrays: list[np.ndarray | None], fill: float | bool) -> np.ndarray:
-            whole = np.full((ends[-1], len(times)), fill)
-            for block, own, array in zip(np.split(whole, ends[:-1]), slots, arrays, strict=True):
-                if array is not None:
-                    block[:, own] = array
-            return whole
+        def join(name: str) -> Sparse:
+            return Sparse.stack(
+                [
+                    p.sparse(name).retimed(own, len(times))
+                    for p, own in zip(parts, slots, strict=True)
+                ]
+            )
 
-        check_size(len(parts[0].reporters), ends[-1], len(times))
-        reasons = dict.fromkeys(reason for part in parts for reason in part.gaps)
-        measures = dict.fromkeys(name for part in parts for name in part.measures)
         return replace(
             parts[0],
-            values=np.array(
-                [join([p[name] for p in parts], np.nan) for name in parts[0].reporters]
-            ),
+            values=values,
             times=times,
             cells=pd.concat([part.cells for part in parts], ignore_index=True),
-            gaps={name: join([p.gaps.get(name) for p in parts], False) for name in reasons},
-            measures={n: join([p.measures.get(n) for p in parts], np.nan) for n in measures},
+            gaps=join("gaps"),
+            measures=join("measures"),
             delays=max(
                 (part.delays for part in parts), key=lambda own: np.ptp([*own.values()] or 0)
             ),
@@ -174,32 +186,29 @@ class Traces:
         """The conditions, in order of first appearance."""
         return tuple(self.cells["condition"].unique())
 
-    def select(self, cells: np.ndarray) -> "Traces":
+    def select(self, cells: Any) -> "Traces":
         """The cells picked by a mask or by positions."""
+        positions = np.arange(len(self.cells))[np.asarray(cells)]
         return replace(
             self,
-            values=self.values[:, cells],
-            cells=self.cells.iloc[cells].reset_index(drop=True),
-            gaps={reason: mask[cells] for reason, mask in self.gaps.items()},
-            measures={name: array[cells] for name, array in self.measures.items()},
+            values=self.values[:, positions],
+            cells=self.cells.iloc[positions].reset_index(drop=True),
+            gaps=self.sparse("gaps").select(positions),
+            measures=self.sparse("measures").select(positions),
         )
 
     def on_times(self, times: np.ndarray) -> "Traces":
-        """The same traces on a grid that includes their times, with gaps at the others."""
+        """The traces at other times: with gaps at new ones, and without those that are left out."""
+        if np.array_equal(times, self.times):
+            return self
         slots = nearest_slots(times, self.times)
-
-        def spread(array: np.ndarray, fill: float) -> np.ndarray:
-            whole = np.full((*array.shape[:-1], len(times)), fill)
-            whole[..., slots] = array
-            return whole
-
-        return replace(
-            self,
-            values=spread(self.values, np.nan),
-            times=times,
-            gaps={name: spread(mask, False) for name, mask in self.gaps.items()},
-            measures={name: spread(array, np.nan) for name, array in self.measures.items()},
+        slots[np.abs(times[slots] - self.times) > JITTER * usual_interval(self.times)] = -1
+        values = np.full((*self.values.shape[:2], len(times)), np.nan)
+        values[:, :, slots[slots >= 0]] = self.values[:, :, slots >= 0]
+        gaps, measures = (
+            self.sparse(name).retimed(slots, len(times)) for name in ("gaps", "measures")
         )
+        return replace(self, values=values, times=times, gaps=gaps, measures=measures)
 
     def kept(self) -> "Traces":
         """The cells that are not excluded."""

@@ -14,7 +14,9 @@ class Frames:
 
     ndim = 3
 
-    def __init__(self, read: Callable[[int], np.ndarray | None], shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(
+        self, read: Callable[[int], np.ndarray | None], shape: tuple[int, ...], dtype: Any
+    ) -> None:
         self._read, self.shape, self.dtype = read, shape, np.dtype(dtype)
         self.size = int(np.prod(shape))
 
@@ -29,7 +31,9 @@ class Frames:
         if frames.ndim == 0:
             return self._frame(int(frames))[key[1:]]
         wanted, places = np.unique(frames, return_inverse=True)
-        stack = np.array([self._frame(frame) for frame in wanted.tolist()], self.dtype).reshape(-1, *self.shape[1:])
+        stack = np.array([self._frame(frame) for frame in wanted.tolist()], self.dtype).reshape(
+            -1, *self.shape[1:]
+        )
         if isinstance(key[0], slice):
             return stack[places][(slice(None), *key[1:])]
         return stack[(places, *key[1:])]
@@ -39,4 +43,8 @@ class Frames:
 
     def _frame(self, frame: int) -> np.ndarray:
         plane = self._read(frame)
-        return np.zeros(self.shape[1:], self.dtype) if plane is None else plane.astype(self.dtype, copy=False)
+        return (
+            np.zeros(self.shape[1:], self.dtype)
+            if plane is None
+            else plane.astype(self.dtype, copy=False)
+        )

@@ -70,9 +70,25 @@ def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
         return layers
     if analysis.traces is not None:
         cells = analysis.traces.cells
-        excluded = cells["cell"][(cells["field"] == job.field.name) & (cells["excluded"] != "")].astype(int).to_numpy()
-        options = placed(movie, "excluded", "excluded cells", colormap={1: GREY, None: "transparent"}, opacity=0.75)
-        layers.append((_lazy(movie, lambda frame: _mask_of(labels(frame), excluded), np.uint8), options, "labels"))
+        excluded = (
+            cells["cell"][(cells["field"] == job.field.name) & (cells["excluded"] != "")]
+            .astype(int)
+            .to_numpy()
+        )
+        options = placed(
+            movie,
+            "excluded",
+            "excluded cells",
+            colormap={1: GREY, None: "transparent"},
+            opacity=0.75,
+        )
+        layers.append(
+            (
+                _lazy(movie, lambda frame: _mask_of(labels(frame), excluded), np.uint8),
+                options,
+                "labels",
+            )
+        )
     if analysis.experiment.measure.grow_into is not None and job.field.found:
         grown = _lazy(
             movie, lambda frame: job.meter.outline(frame, labels(frame), "cell"), np.int32

@@ -64,7 +64,9 @@ class ViewerLink(QObject):
         self._following = QTimer(self)
         self._following.setSingleShot(True)
         self._following.timeout.connect(lambda: self._move_slider(session.frame))
-        session.frame_changed.connect(lambda _: self._following.isActive() or self._following.start(FOLLOW_MS))
+        session.frame_changed.connect(
+            lambda _: self._following.isActive() or self._following.start(FOLLOW_MS)
+        )
         slider, clicks, moved, clicked = (
             viewer.dims.events.point,
             viewer.mouse_drag_callbacks,
@@ -235,9 +237,10 @@ class ViewerLink(QObject):
             and session.cell is not None
             and session.cell.field == session.field_name
         ):
-            points = np.stack([traces.measures[name][row] for name in ("frame", "y", "x")], axis=1)
+            own = traces.sparse("measures").select(np.array([row])).columns
+            points = np.stack([own[name] for name in ("frame", "y", "x")], axis=1)
             points = points[np.isfinite(points).all(axis=1)]
-            size = 2 * np.sqrt(np.nanmax(traces.measures["area"][row]))
+            size = 2 * np.sqrt(np.nanmax(own["area"]))
         style: dict[str, Any] = {
             "face_color": "transparent",
             "border_color": "white",

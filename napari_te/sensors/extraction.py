@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from napari_te.model.errors import InputError
 from napari_te.model.measurements import Measurements, Probe
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
+from napari_te.model.sparse import Sparse
 from napari_te.model.timegrid import usual_interval
-from napari_te.model.traces import Traces
+from napari_te.model.traces import Traces, check_size
 from napari_te.sensors.formulas import Formula, bind
 from napari_te.sensors.quality import bad_cells, bad_frames
 
@@ -21,33 +22,35 @@ def field_traces(
     quality: QualitySettings,
 ) -> Traces:
     """The traces of one field, checked for quality."""
-    columns = measured.columns
-    cells, rows = np.unique(columns["cell"], return_inverse=True)
-
-    @cache
-    def grid(name: str) -> np.ndarray:
-        values = np.full((len(cells), measured.n_frames), np.nan)
-        values[rows, columns["frame"]] = columns[name]
-        return values
+    order = np.lexsort((measured.columns["frame"], measured.columns["cell"]))
+    rows = {name: column[order] for name, column in measured.columns.items()}
+    cells, owners = np.unique(rows["cell"], return_inverse=True)
 
     def means(probe: Probe) -> dict[int, np.ndarray]:
-        pixels = grid(probe.column("pixels"))
+        pixels = rows[probe.column("pixels")]
         pixels = np.where(pixels > 0, pixels, np.nan)
-        return {channel: grid(probe.column(channel)) / pixels for channel in probe.channels}
+        return {channel: rows[probe.column(channel)] / pixels for channel in probe.channels}
 
     formulas = bind(settings, measured.channel_names, measured.field)
     values = np.array([formula(means) for formula in formulas])
-    gaps = bad_frames(grid, cells, formulas, values, quality)
-    reasons = bad_cells(grid, formulas, values, gaps, quality)
+    gaps = bad_frames(rows, formulas, values, quality)
+    reasons = bad_cells(rows, owners, formulas, values, gaps, quality)
     for mask in gaps.values():
-        mask[reasons != ""] = False  # an excluded cell keeps all its values, to be restored
+        mask &= (reasons == "")[owners]  # an excluded cell keeps all its values, to be restored
         values[:, mask] = np.nan
 
-    measures = {name: grid(name) for name in ("frame", "y", "x", "area", "drift y", "drift x")}
+    measures = {name: rows[name] for name in ("frame", "y", "x", "area", "drift y", "drift x")}
     for channel in sorted({channel for formula in formulas for channel in formula.channels}):
-        measures[f"background {measured.channel_names[channel]}"] = grid(f"background {channel}")
+        measures[f"background {measured.channel_names[channel]}"] = rows[f"background {channel}"]
+    check_size(len(formulas), len(cells), measured.n_frames)
+    stored = partial(
+        Sparse,
+        (len(cells), measured.n_frames),
+        owners.astype(np.int32),
+        rows["frame"].astype(np.int32),
+    )
     traces = Traces.from_arrays(
-        {formula.reporter.name: own for formula, own in zip(formulas, values, strict=True)},
+        stored({f.reporter.name: own for f, own in zip(formulas, values, strict=True)}),
         measured.times,
         field=measured.field,
         cell=cells,
@@ -56,8 +59,8 @@ def field_traces(
     return replace(
         traces,
         cells=traces.cells.assign(excluded=reasons.astype(str)),
-        gaps=gaps,
-        measures=measures,
+        gaps=stored(gaps),
+        measures=stored(measures),
         delays=_delays(measured, formulas),
         notes=measured.notes,
     )

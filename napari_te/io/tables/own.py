@@ -14,22 +14,24 @@ from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
 
 TRACES, MEASURES, DETAILS = "traces.csv", "measures.csv", "traces.json"
+VALUES_AT_ONCE = 300_000
 HEAD = b"condition,field,cell,frame,time,y,x,"
 
 
 def write_traces(folder: Path, traces: Traces) -> None:
-    """Reporters are written exactly; positions and other measures to three decimals."""
-    table = to_long(traces).round({"y": 3, "x": 3})
-    write_csv(folder / TRACES, table)
-    at = present_rows(traces)
-    measures = {name: array[at] for name, array in traces.measures.items() if name not in PLACE}
-    if measures:
-        rounded = {
-            name: v.round(3) if np.nanmax(np.abs(v), initial=0) > 1 else v
-            for name, v in measures.items()
-        }
-        keys = [*(key for key in KEYS if key in table), "frame", "time"]
-        write_csv(folder / MEASURES, table[keys].assign(**rounded))
+    """Reporters are written exactly; positions to three decimals, other measures to six digits."""
+    order, step = traces.cell_order(), max(VALUES_AT_ONCE // len(traces.times), 1)
+    has_replicates = bool((traces.cells["replicate"] != "").any())
+    for start in range(0, len(order), step):
+        part = traces.select(order[start : start + step])
+        table = to_long(part, has_replicates).round({"y": 3, "x": 3})
+        write_csv(folder / TRACES, table, append=start > 0)
+        at = present_rows(part)
+        if measures := {
+            name: _rounded(part.measures[name][at]) for name in part.measures if name not in PLACE
+        }:
+            keys = [*(key for key in KEYS if key in table), "frame", "time"]
+            write_csv(folder / MEASURES, table[keys].assign(**measures), append=start > 0)
     details = {
         "time_unit": traces.time_unit,
         "stimulus_time": traces.stimulus_time,
@@ -77,16 +79,25 @@ def with_details(traces: Traces, path: Path) -> Traces:
     if not (path.parent / MEASURES).is_file():
         return traces
     with reading(MEASURES, "the measures of traces.csv"):
-        measured = from_long(read_own_csv(path.parent / MEASURES, list(KEYS)))
+        measured = from_long(
+            table := read_own_csv(path.parent / MEASURES, list(KEYS)), table.columns
+        )
     names = [pd.MultiIndex.from_frame(part.cells[list(KEYS)]) for part in (measured, traces)]
     rows = names[0].get_indexer(names[1])
     if (rows < 0).any() or not _fits(measured, traces.times):
         return traces
     measured = measured.select(rows).on_times(traces.times)
-    return replace(
-        traces,
-        measures={**traces.measures, **dict(zip(measured.reporters, measured.values, strict=True))},
-    )
+    ours, more = traces.sparse("measures"), measured.sparse("measures")
+    if np.array_equal(ours.cells, more.cells) and np.array_equal(ours.slots, more.slots):
+        return replace(traces, measures=replace(ours, columns={**more.columns, **ours.columns}))
+    return replace(traces, measures={**more, **ours})  # rows were removed by hand
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    scale = 10 ** (
+        5 - np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=values != 0))
+    ).clip(0, 20)
+    return np.rint(values * scale) / scale
 
 
 def _fits(traces: Traces, times: np.ndarray) -> bool:

@@ -24,29 +24,31 @@ def unprotect(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, append: bool = False) -> None:
     """Each distinct value is formatted once, which is several times quicker than pandas."""
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        stream.write(",".join(_quote(str(name)) for name in table.columns) + "\n")
+    with path.open("a" if append else "w", encoding="utf-8", newline="") as stream:
+        if not append:
+            stream.write(",".join(_quote(str(name)) for name in table.columns) + "\n")
         for start in range(0, len(table), ROWS_AT_ONCE):
-            part = table.iloc[start : start + ROWS_AT_ONCE]
-            columns = [_format(column) for _, column in part.items()]
+            columns = [
+                _format(column) for _, column in table.iloc[start : start + ROWS_AT_ONCE].items()
+            ]
             stream.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 
-def read_own_csv(path: Path, text_columns: list[str]) -> pd.DataFrame:
+def read_own_csv(path: Path, text_columns: list[str], text_type: Any = "category") -> pd.DataFrame:
     """Read back what `write_csv` wrote."""
     header = pd.read_csv(path, nrows=0).columns
+    options = {"keep_default_na": False, "skip_blank_lines": False, **EXACT_FLOATS}
+    blanks = {name: [""] for name in header if name not in text_columns}
     table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text_columns, str),
-        keep_default_na=False,
-        skip_blank_lines=False,
-        na_values={name: [""] for name in header if name not in text_columns},
-        **EXACT_FLOATS,
+        path, dtype=dict.fromkeys(text_columns, object), na_values=blanks, **options
     )
     for name in table.columns.intersection(text_columns):
-        table[name] = table[name].map({text: unprotect(text) for text in table[name].unique()})
+        codes, texts = pd.factorize(table[name])
+        table[name] = pd.Categorical.from_codes(codes, [unprotect(text) for text in texts]).astype(
+            text_type
+        )
     return table.rename(columns=unprotect)
 
 
