@@ -24,7 +24,7 @@ def main() -> None:
 
 
 def _reuse_freed_memory() -> None:
-    """glibc hands each frame-sized array back to the system; faulting it in again costs a tenth of a run."""
+    """glibc frees each frame-sized array at once; faulting it in again costs a tenth of a run."""
     if platform.libc_ver()[0] == "glibc":
         for option, size in ((M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**27)):
             ctypes.CDLL(None).mallopt(option, size)

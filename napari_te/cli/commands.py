@@ -76,7 +76,7 @@ def run(
     scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
     **options: Any,
 ) -> None:
-    """Segment, track, extract and screen movies, or run an experiment.toml. A stopped run resumes."""
+    """Segment, track, extract and screen movies, or run an experiment.toml."""
     _analyse(files, out, formats, view, overwrite=overwrite, scheduler=scheduler, **options)
 
 
@@ -145,7 +145,7 @@ def plan(
 @with_settings("Reading movies", MovieSettings)
 @with_settings("Corrections", MeasureSettings, ["background", "dark", "flat", "saturation"])
 def calibrate(out: FigureFolder = None, overwrite: Overwrite = False, **options: Any) -> None:
-    """Fit bleed-through on control movies: --reporter A=corrected:1/0/2,donor_only=F,acceptor_only=F"""
+    """Fit bleed-through on the control movies that a reporter names."""
     with reporting() as progress:
         import pandas as pd
 

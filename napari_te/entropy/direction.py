@@ -140,7 +140,7 @@ def _scores(
     share = centre(columns, weights, sample.group_starts)
     cross = columns[:, 0] * columns[:, 3] - columns[:, 2] * columns[:, 1]
     # Each cell's own level, such as its expression, would drown the asymmetry in noise. The same
-    # product with the cell's earlier means has no asymmetry under a mixture, and carries that noise.
+    # product with the cell's earlier means is symmetric under a mixture, and carries that noise.
     levels = sample.earlier_means(*pair)[np.maximum(inside - lag, 0)]
     centre(levels, weights, sample.group_starts)
     changes = columns[:, 1::2] - columns[:, ::2]

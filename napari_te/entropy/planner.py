@@ -53,7 +53,7 @@ def plan(pilot: Result | None = None, **options: Any) -> Plan:
     cells, cells_directed = _first(significant, wanted.power), _first(directed, wanted.power)
     if cells is None:
         raise InputError(f"Even {CELL_COUNTS[-1]:,} cells would not find so weak a link.")
-    shown = CELL_COUNTS <= 2 * max(cells, min(cells_directed or 0, 5 * cells))
+    shown = 2 * max(cells, min(cells_directed or 0, 5 * cells)) >= CELL_COUNTS
     curve = pd.DataFrame({"cells": CELL_COUNTS, "significant": significant, "directed": directed})
     summary = (
         f"For a {wanted.power:.0%} chance of finding {basis} at a time when it acts, "
@@ -71,12 +71,13 @@ def _power(signal: float, dof: int, level: float, window: int) -> np.ndarray:
     # A sum that is scaled by its own terms has lighter tails than a normal one, and varies less.
     kurtosis = 3 + 6 / window
     critical = special.chdtri(dof, level)
+    possible = 1.3 * critical < CELL_COUNTS  # such a sum cannot pass the number of its terms
     critical = critical / (1 + kurtosis * critical / (7 * CELL_COUNTS))
     spread = 1 / np.sqrt(1 + (0.25 + 0.75 * kurtosis) * signal)
     power = special.ndtr(
         (np.sqrt(CELL_COUNTS * max(signal, 0) + dof - 1) - np.sqrt(critical)) / spread
     )
-    return np.minimum.accumulate(power[::-1])[::-1] * (CELL_COUNTS > 1.5 * critical)
+    return np.minimum.accumulate(power[::-1])[::-1] * possible
 
 
 def _first(power: np.ndarray, wanted: float) -> int | None:

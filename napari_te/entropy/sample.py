@@ -57,7 +57,7 @@ class Sample:
         return frames - np.maximum.accumulate(np.where(starts_anew, frames, 0))
 
     def earlier_means(self, *names: str) -> np.ndarray:
-        """(time, name, cell): how far each cell lay from its group, on average, before each frame."""
+        """(time, name, cell): each cell's mean distance from its group before each frame."""
         if names not in self._earlier:
             means = np.zeros((len(self.times) + 1, len(names), self.n_cells))
             total, count = np.zeros(means.shape[1:]), np.zeros(self.n_cells)
@@ -92,7 +92,7 @@ class Sample:
 
 
 def at_common_pace(traces: Traces) -> Traces:
-    """Where a reporter was taken only every nth frame, those frames alone: a lag is then n frames."""
+    """If a reporter was taken only every nth frame: those frames alone, one lag apart."""
     taken = np.flatnonzero(
         np.all([np.isfinite(values).any(axis=0) for values in traces.values], axis=0)
     )

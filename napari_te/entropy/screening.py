@@ -173,8 +173,9 @@ def _judge(
             "p_adjusted": p,
             "significant": significant,
             "directed": significant & (doubt == ""),
-            "sign": np.sign(course.coefficients[np.arange(len(times)), strongest]).astype(int)
-            * tested,
+            "sign": (
+                np.sign(course.coefficients[np.arange(len(times)), strongest]).astype(int) * tested
+            ),
             "reason": np.where(significant, doubt, reason),
             "score": course.chi2,
             "asymmetry": np.where(tested, asymmetry, np.nan),

@@ -28,13 +28,12 @@ def summarise(result: Result) -> str:
     for condition in conditions:
         rows = _where(table, table["condition"] == condition)
         counts = rows["n_cells"][np.isfinite(rows["te"])]
-        name = f"{condition}" if len(conditions) > 1 else "All cells"
-        name += " (negative control)" if condition == result.settings.control else ""
+        name = condition + " (negative control)" * (condition == result.settings.control)
         if not len(counts):
             lines += [f"{name}: nothing could be estimated ({rows['reason'][-1]})."]
             continue
         cells = f"{counts.min()} to {counts.max()}" if np.ptp(counts) else f"{counts[0]}"
-        lines += [f"{name}, on {cells} cells at each time:"]
+        lines += [f"{name}, on {cells} cells:" if len(conditions) > 1 else f"On {cells} cells:"]
         lines += [f"- {line}" for line in _describe_condition(rows, result)]
     if result.comparison is not None:
         lines += ["Comparison:", *(f"- {line}" for line in _describe_comparison(result))]

@@ -25,16 +25,19 @@ class Camera:
     flat: np.ndarray | None = None
     saturation: float | None = None
 
-    def correct(self, raw: np.ndarray) -> np.ndarray:
-        """(raw - dark) / flat as float32, with NaN for saturated pixels. Nothing is clipped."""
-        image = raw.astype(np.float32)
+    def correct(self, raw: np.ndarray, peak: np.ndarray | None = None) -> np.ndarray:
+        """(raw - dark) / flat as float32, with NaN for saturated pixels. Nothing is clipped.
+
+        Where `raw` is the mean of a stack, its `peak` tells which pixels are saturated.
+        """
+        image, peak = raw.astype(np.float32), raw if peak is None else peak
         if raw.dtype.kind == "f":
             image[np.isinf(image)] = np.nan
-        top = float(np.fmax.reduce(raw, axis=None))
+        top = float(np.fmax.reduce(peak, axis=None))
         if self.saturation is not None and top >= self.saturation:
-            image[raw >= self.saturation] = np.nan
+            image[peak >= self.saturation] = np.nan
         elif self.saturation is None and top in FULL_SCALES:
-            at_top = raw == top
+            at_top = peak == top
             if np.count_nonzero(at_top) > 1:  # one pixel may be there by chance
                 image[at_top] = np.nan
         if np.any(self.dark):
@@ -46,7 +49,7 @@ class Camera:
 
 def stored_offset(raw: np.ndarray) -> float:
     """32768 for signed counts that were shifted to fit an unsigned file, else 0."""
-    shifted = raw.dtype == np.uint16 and 0 <= int(raw.min()) - SIGNED_OFFSET < 4096
+    shifted = 0 <= float(raw.min()) - SIGNED_OFFSET < 4096 and float(raw.max()) < 2**16
     return float(SIGNED_OFFSET * shifted)
 
 

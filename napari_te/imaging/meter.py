@@ -105,7 +105,8 @@ class Meter:
         raw = self._movie.plane(frame, channel)
         if raw is None:
             return np.full(self._movie.shape[2:], np.nan, np.float32), np.nan, np.nan
-        image = self._cameras[channel].correct(raw)
+        peak = self._movie.read_peak(frame, channel) if self._movie.read_peak else None
+        image = self._cameras[channel].correct(raw, peak)
         choice, degree = self._settings.background, self._degrees[channel]
         background: np.ndarray | float = 0.0 if choice in ("auto", "none") else float(choice)
         if degree is not None:
@@ -183,7 +184,8 @@ class Meter:
         for channel, (y, x) in shifts.items():
             name = self._movie.channel_names[channel]
             self.notes.append(
-                f"{self._movie.name}: channel {name} was moved by ({-y:.1f}, {-x:.1f}) pixels (y, x)."
+                f"{self._movie.name}: channel {name} was moved by ({-y:.1f}, {-x:.1f}) pixels"
+                " (y, x)."
             )
         return shifts
 

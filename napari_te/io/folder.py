@@ -77,7 +77,7 @@ def replacing(
         check_destination(folder, names, overwrite)
         for path in work:
             if not (folder / WORK / path.name).exists():
-                link(path, folder / WORK / path.name)
+                _link(path, folder / WORK / path.name)
         content = {"format_version": FORMAT_VERSION} | manifest | {"files": names}
         (staging / "part").write_text(json.dumps(content, indent=1), encoding="utf-8")
         (staging / "part").replace(staging / MANIFEST)
@@ -90,7 +90,7 @@ def replacing(
             path.unlink()
 
 
-def link(source: Path, target: Path) -> None:
+def _link(source: Path, target: Path) -> None:
     """A second name for a file, or a copy where the disk has no such thing."""
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
@@ -116,7 +116,7 @@ def file_names(names: Iterable[str]) -> list[str]:
 
 
 def _move_in(folder: Path) -> None:
-    """Swap the staged result for what is in its way. If it is stopped, calling it again finishes."""
+    """Swap the staged result for what is in its way. After a stop, another call finishes."""
     staging, archive = folder / STAGING, folder / STAGING / EARLIER
     new = [name for name in _listed(staging) if (staging / name).is_file()]
     if (folder / MANIFEST).is_file():
@@ -133,7 +133,7 @@ def _move_in(folder: Path) -> None:
             if (folder / name).is_file() and os.name == "nt":
                 (folder / name).open("ab").close()
         for path in _work_files(folder):
-            link(path, archive / WORK / path.name)
+            _link(path, archive / WORK / path.name)
         _move(folder / MANIFEST, archive / MANIFEST)
     for name in dict.fromkeys([*_listed(archive), *new]):
         if (folder / name).exists() and not (archive / name).exists():

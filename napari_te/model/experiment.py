@@ -80,7 +80,7 @@ class Experiment(Settings):
     edits: tuple[Edit, ...] = ()
 
     def with_options(self, options: Mapping[str, Any]) -> "Experiment":
-        """A copy with settings of any group, given by their own names. All problems come at once."""
+        """A copy with settings of any group changed, by name. All problems come at once."""
         left, changes, problems = dict(options), {}, []
         for group, model in GROUPS.items():
             if own := {name: left.pop(name) for name in model.model_fields if name in left}:

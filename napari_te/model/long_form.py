@@ -28,7 +28,7 @@ def reporter_name(column: str) -> str:
 
 
 def present_rows(traces: Traces) -> tuple[np.ndarray, np.ndarray]:
-    """The cell and the time of each row that has anything to say, sorted by field, cell and time."""
+    """The cell and time of each row that has content, sorted by field, cell and time."""
     present = np.isfinite(traces.values).any(axis=0)
     for mask in (*traces.gaps.values(), np.isfinite(traces.measures.get("frame", np.nan))):
         present |= mask
@@ -83,8 +83,9 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
     if (twice := np.diff(places[order]) == 0).any():
         row = table.iloc[order].iloc[twice.argmax()]
         raise InputError(
-            f"Cell {row['cell']} has several rows at time {row['time']:g}, and they are never averaged. "
-            "If ids restart in each field or condition, name that column (--field-column)."
+            f"Cell {row['cell']} has several rows at time {row['time']:g}, and they are never"
+            " averaged. If ids restart in each field or condition, name that column"
+            " (--field-column)."
         )
 
     del places
@@ -125,7 +126,7 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
 def _place_in_time(
     times: np.ndarray, rows: np.ndarray, fields: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The common grid and each row's slot, whether one clock serves all, each field or each cell."""
+    """The grid and each row's slot, whether a clock serves all, one field or one cell."""
     if not np.isfinite(times).all():
         raise InputError("Some rows have no time. Fill it in, or remove those rows.")
     some = np.flatnonzero(rows % (len(rows) // 200_000 + 1) == 0)  # enough cells to tell the pace

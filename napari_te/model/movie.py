@@ -33,6 +33,8 @@ class Movie:
     """In micrometres."""
     saturation: float | None = None
     """The raw count at which the camera saturates, where the file says."""
+    read_peak: Callable[[int, int], np.ndarray | None] | None = None
+    """Where a plane is the mean of a stack: each pixel's highest count, to see saturation."""
     axes: str = "TCYX"
     """The axes that were found in the file, in its order."""
     files: tuple[Path, ...] = ()

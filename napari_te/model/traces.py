@@ -21,8 +21,8 @@ def check_size(n_series: int, n_cells: int, n_times: int) -> None:
     """Refuse traces past the limit, before their arrays are made."""
     if n_series * int(n_cells) * n_times > MAX_VALUES:
         raise InputError(
-            f"{n_cells:,} cells at {n_times:,} times make more than {MAX_VALUES:,} values, the limit. "
-            "Check the cell and time columns, or split the experiment."
+            f"{n_cells:,} cells at {n_times:,} times make more than {MAX_VALUES:,} values, the"
+            " limit. Check the cell and time columns, or split the experiment."
         )
 
 
@@ -54,8 +54,9 @@ class Traces:
     def __post_init__(self) -> None:
         if self.values.shape != (len(self.reporters), len(self.cells), self.times.size):
             raise InputError(
-                f"The values are (reporter, cell, time) {self.values.shape}, but there are "
-                f"{len(self.reporters)} reporters, {len(self.cells)} cells and {self.times.size} times."
+                f"The values are (reporter, cell, time) {self.values.shape}, but there are"
+                f" {len(self.reporters)} reporters, {len(self.cells)} cells and {self.times.size}"
+                " times."
             )
         if not (np.isfinite(self.times).all() and (np.diff(self.times) > 0).all()):
             raise InputError("The times must be numbers that increase.")

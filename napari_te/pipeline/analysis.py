@@ -1,4 +1,4 @@
-"""The steps in order: open, find cells, extract traces, screen. All front ends come through here."""
+"""The steps in order: open, find cells, extract traces, screen. All front ends use these."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -191,7 +191,8 @@ def _checked_jobs(
                 and sum(f.row == own.row for f in fields) > 1
             ):
                 raise InputError(
-                    f"Each field needs its own labels, not all {row.labels}: write {{name}} for the field's name."
+                    f"Each field needs its own labels, not all {row.labels}: write {{name}} for the"
+                    " field's name."
                 )
             opener = layers.get(row.labels.removeprefix(LAYER)) if row.labels else None
             labels = opener(MovieSettings())[0] if opener else None
@@ -209,7 +210,7 @@ def _checked_jobs(
 
 
 def _rehearse_pooling(fields: Sequence[Field], experiment: Experiment) -> None:
-    """Times that do not fit together, or a missing baseline, should not show only after hours of work."""
+    """Times that do not fit, or a missing baseline, must not show only after hours of work."""
     parts = []
     for own in fields:
         unit = "frame" if own.movie.times is None else "s"
@@ -223,7 +224,8 @@ def _rehearse_pooling(fields: Sequence[Field], experiment: Experiment) -> None:
 def _check_stimuli(experiment: Experiment) -> None:
     if len({row.stimulus_frame is None for row in experiment.inputs}) > 1:
         raise InputError(
-            "Some inputs have a stimulus frame and some have none. Give it for all, also for controls, so that they align."
+            "Some inputs have a stimulus frame and some have none. Give it for all, also for"
+            " controls, so that they align."
         )
 
 

@@ -56,7 +56,7 @@ def run(
 def build_experiment(
     inputs: Sequence[str | Path | Experiment], options: dict[str, Any]
 ) -> Experiment:
-    """An experiment from its file or from input files. `condition` and the like may differ by file."""
+    """From an experiment file or from inputs, whose `condition` and the like may differ."""
     options = dict(options)
     per_input = {name: options.pop(name) for name in Input.model_fields if name in options}
     first = inputs[0] if inputs else None
@@ -78,7 +78,7 @@ def _rows(paths: list[str], per_input: dict[str, Any]) -> list[Input]:
         values = (
             split_commas(value) if len(paths) > 1 or isinstance(value, list | tuple) else [value]
         )
-        values = values if isinstance(values, list | tuple) else [values]
+        values = (values or [value]) if isinstance(values, list | tuple) else [values]
         if len(values) not in (1, len(paths)):
             raise InputError(f"Give one {name} for all files, or one for each of the {len(paths)}.")
         columns[name] = list(values) * (len(paths) // len(values))

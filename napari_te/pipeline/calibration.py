@@ -86,6 +86,7 @@ def calibrate(progress: Progress = no_progress, **options: Any) -> list[Calibrat
     calibrator.settings()
     if not calibrator.fits:
         raise InputError(
-            "Name control movies, as in Gi=corrected:1/0/2,donor_only=cfp.tif,acceptor_only=yfp.tif."
+            "Name control movies, as in"
+            " Gi=corrected:1/0/2,donor_only=cfp.tif,acceptor_only=yfp.tif."
         )
     return calibrator.fits

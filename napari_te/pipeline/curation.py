@@ -43,8 +43,8 @@ def check_edits(jobs: Sequence[FieldJob]) -> None:
         ]
         if stale:
             raise StaleEdits(
-                f"{len(stale)} edits of {job.field.name} were made on other outlines. Go back to the "
-                "earlier settings for finding cells, or remove the edits."
+                f"{len(stale)} edits of {job.field.name} were made on other outlines. Go back to"
+                " the earlier settings for finding cells, or remove the edits."
             )
 
 
@@ -115,7 +115,8 @@ def cut(job: FieldJob, cell: int, frame: int) -> Edit:
     frames = _frames_of(job, cell)
     if not (frames < frame).any() or not (frames >= frame).any():
         raise InputError(
-            f"Frame {frame} is not inside the track of cell {cell}. Go to the first frame of the new cell."
+            f"Frame {frame} is not inside the track of cell {cell}. Go to the first frame of the"
+            " new cell."
         )
     return Edit(
         action="cut",
@@ -131,7 +132,8 @@ def join(job: FieldJob, cell: int, other: int) -> Edit:
     """Two tracks are one cell, which keeps the first id."""
     if len(shared := np.intersect1d(_frames_of(job, cell), _frames_of(job, other))):
         raise InputError(
-            f"Cells {cell} and {other} are both there in frame {shared[0]}, so they are not one cell. Cut one first."
+            f"Cells {cell} and {other} are both there in frame {shared[0]}, so they are not one"
+            " cell. Cut one first."
         )
     return Edit(action="join", field=job.field.name, cell=cell, other=other, basis=basis_of(job))
 

@@ -14,7 +14,7 @@ REPORTERS = [f"{name}=ratio:{name} FRET/{name} donor" for name in SENSORS]
 def simulated_experiment(
     folder: Path, simulation: Simulation = DEMO, progress: Progress = no_progress
 ) -> Experiment:
-    """Write a simulation's movies into a folder, unless they are there, and describe how to analyse them."""
+    """Write a simulation's movies into a folder, unless they are there, with their settings."""
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for done, field in enumerate(simulation.render()):
@@ -32,4 +32,7 @@ def planted_link(simulation: Simulation = DEMO) -> str:
         (frame - simulation.stimulus_frame) * simulation.interval / 60
         for frame in simulation.linked
     )
-    return f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to {end - simulation.interval / 60:g} min."
+    return (
+        f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to"
+        f" {end - simulation.interval / 60:g} min."
+    )

@@ -20,8 +20,9 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
     ]
     if (traces := analysis.traces) is not None and not analysis.fields:
         lines.append(
-            f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to "
-            f"{traces.times[-1]:g}{f' ({traces.time_unit})' * bool(traces.time_unit)}. Reporters: {', '.join(traces.reporters)}."
+            f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to"
+            f" {traces.times[-1]:g}{f' ({traces.time_unit})' * bool(traces.time_unit)}. Reporters:"
+            f" {', '.join(traces.reporters)}."
             + f" Conditions: {', '.join(traces.conditions)}."
             * (len(traces.conditions) > 1)
         )
@@ -40,7 +41,10 @@ def describe_movie(movie: Movie) -> str:
     channels = ", ".join(
         name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
     )
-    return f"axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels: {channels}."
+    return (
+        f"axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels:"
+        f" {channels}."
+    )
 
 
 def describe_traces(analysis: Analysis) -> str:

@@ -144,7 +144,8 @@ class FieldJob:
         """The file of the tracked labels."""
         if (path := self.cache.find(f"{self.cells_key}.tif")) is None:
             raise InputError(
-                f"The labels of {self.field.name} are gone from the work folder. Find the cells again."
+                f"The labels of {self.field.name} are gone from the work folder. Find the cells"
+                " again."
             )
         return path
 
@@ -171,7 +172,8 @@ class FieldJob:
         notes = [*movie.notes, *columns.pop("notes").tolist()]
         if held := int(self.record["held"]):
             notes.append(
-                f"{movie.name}: the last outlines were kept for {held} frames without the segmented channel."
+                f"{movie.name}: the last outlines were kept for {held} frames without the segmented"
+                " channel."
             )
         frame, cell, merged, mother = self.record["events"].T
         rows = columns["frame"] * 2**31 + columns["cell"]  # ascending

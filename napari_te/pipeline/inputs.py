@@ -1,4 +1,4 @@
-"""From the inputs of an experiment to its fields, with all problems found before any work starts."""
+"""From the inputs of an experiment to its fields."""
 
 import glob
 from collections import Counter
@@ -48,7 +48,9 @@ class Field:
             f"The movie of {self.name} was not found at {self.paths[0]}. Put it back or locate it."
         )
         return replace(
-            self, movie=replace(self.movie, read_plane=partial(_refuse, message)), found=False
+            self,
+            movie=replace(self.movie, read_plane=partial(_refuse, message), read_peak=None),
+            found=False,
         )
 
     def reopened(self, experiment: Experiment) -> "Field":
@@ -88,7 +90,8 @@ def holds_tables(experiment: Experiment) -> bool:
         raise InputError("There is no input. Add movies or tables.")
     if len(kinds) > 1:
         raise InputError(
-            "The inputs mix movies and tables. Analyse the movies first, then screen their traces.csv with the tables."
+            "The inputs mix movies and tables. Analyse the movies first, then screen their"
+            " traces.csv with the tables."
         )
     return kinds.pop()
 
@@ -161,7 +164,7 @@ def _joined(opened: dict[tuple[int, str], list[Field]], experiment: Experiment) 
 
 
 def _without_repeats(fields: list[Field], experiment: Experiment) -> list[Field]:
-    """Each file of a multi-file TIFF opens all its positions. Counting cells twice would fake evidence."""
+    """Each file of a multi-file TIFF opens all its positions, and no cell may count twice."""
     seen: dict[tuple, Field] = {}
     for field in fields:
         files = tuple(path.resolve() for path in field.movie.files) or field.paths

@@ -7,7 +7,10 @@ from napari_te.model.settings.reporters import Reporter
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
 
-CITATION = 'Imaizumi et al., "Assessing transfer entropy from biochemical data", Phys. Rev. E 105, 034403 (2022), arXiv:2111.04931.'
+CITATION = (
+    'Imaizumi et al., "Assessing transfer entropy from biochemical data", Phys. Rev. E 105, 034403'
+    " (2022), arXiv:2111.04931."
+)
 FORMULAS = {
     "ratio": "channel {0} over channel {1}",
     "ktr": "the mean of channel {0} in a cytoplasmic ring over that in the nucleus",
@@ -37,9 +40,9 @@ def _imaging(analysis: Analysis) -> Iterator[str]:
     else:
         size = f"{cells.diameter:g} pixels" if cells.diameter else "estimated from each movie"
         yield (
-            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} at half of their own "
-            f"brightness (diameter {size}) and tracked by distance and overlap, allowing for stage drift "
-            f"and gaps of up to {cells.max_gap} frames."
+            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} at half of"
+            f" their own brightness (diameter {size}) and tracked by distance and overlap, allowing"
+            f" for stage drift and gaps of up to {cells.max_gap} frames."
         )
     if measure.grow_into is not None:
         yield f"Whole cells were grown from the nuclei into channel {measure.grow_into}."
@@ -48,18 +51,23 @@ def _imaging(analysis: Analysis) -> Iterator[str]:
     ]:
         yield f"Frames were corrected with a {' and a '.join(images)} image."
     backgrounds = {
-        "auto": "A smooth background, fitted to the cell-free parts of each frame where there were any, was subtracted.",
+        "auto": (
+            "A smooth background, fitted to the cell-free parts of each frame where there were any,"
+            " was subtracted."
+        ),
         "none": "No background was subtracted.",
     }
     yield backgrounds.get(
         measure.background, f"A background of {measure.background} counts was subtracted."
     )
     yield (
-        "Channels were summed over one mask, without saturated pixels, before any division. Frames were "
-        f"treated as gaps if a cell {'' if quality.keep_border else 'touched the border, '}had merged, was within "
-        f"{quality.division_frames} frames of a division, changed its area more than {quality.max_area_jump:g}-fold "
-        f"or was over {quality.max_saturated:.0%} saturated. Cells with a signal-to-noise ratio below "
-        f"{quality.min_signal:g} or with fewer than {quality.min_track} good frames were excluded."
+        "Channels were summed over one mask, without saturated pixels, before any division. Frames"
+        " were treated as gaps if a cell"
+        f" {'' if quality.keep_border else 'touched the border, '}had merged, was within"
+        f" {quality.division_frames} frames of a division, changed its area more than"
+        f" {quality.max_area_jump:g}-fold or was over {quality.max_saturated:.0%} saturated. Cells"
+        f" with a signal-to-noise ratio below {quality.min_signal:g} or with fewer than"
+        f" {quality.min_track} good frames were excluded."
     )
 
 
@@ -76,11 +84,15 @@ def _traces(analysis: Analysis) -> Iterator[str]:
         yield f"{len(edits)} edit{'s were' if len(edits) > 1 else ' was'} made by hand."
     if analysis.traces is not None:
         kept = (analysis.traces.cells["excluded"] == "").sum()
-        yield f"{kept} of {len(analysis.traces.cells)} cells were kept; traces were neither smoothed nor interpolated."
+        yield (
+            f"{kept} of {len(analysis.traces.cells)} cells were kept; traces were neither smoothed"
+            " nor interpolated."
+        )
 
 
 def _reporter(reporter: Reporter, analysis: Analysis) -> str:
-    text = f"{reporter.name} was {'the inverse of ' * reporter.invert}{FORMULAS[reporter.kind].format(*reporter.channels)}"
+    formula = FORMULAS[reporter.kind].format(*reporter.channels)
+    text = f"{reporter.name} was {'the inverse of ' * reporter.invert}{formula}"
     if reporter.needs_calibration:
         fitted = {fit.name: fit.slope for fit in analysis.calibrations}
         d, a = (fitted.get(f"{reporter.name}: {name}", getattr(reporter, name)) for name in "da")
@@ -98,17 +110,24 @@ def _screen(result: Result) -> Iterator[str]:
     settings = result.settings
     lags = ", ".join(dict.fromkeys(f"({p}, {q})" for *_, p, q in result.table[LINK].to_numpy()))
     yield (
-        f"Gaussian transfer entropy ({settings.unit}) was estimated across cells at each time point (Imaizumi et al. "
-        f"2022), at source and target lags of {lags} frames{'' if settings.lags else ', chosen by information criteria'}"
+        f"Gaussian transfer entropy ({settings.unit}) was estimated across cells at each time point"
+        f" (Imaizumi et al. 2022), at source and target lags of {lags}"
+        f" frames{'' if settings.lags else ', chosen by information criteria'}"
         + f", pooled over windows of {settings.window} frames" * (settings.window > 1)
         + f", conditional on the past of {', '.join(settings.given)}" * bool(settings.given)
         + f", with {100 * settings.confidence:g}% bootstrap intervals."
     )
     yield (
-        f"Significance was tested by a wild bootstrap of weighted scores within fields ({settings.replicates} "
-        f"replicates, seed {settings.seed}), at a family-wise error rate of {100 * settings.alpha:g}% over all times, "
-        "directions, lags and conditions. A significant link was called directed if the lagged cross-covariance "
-        "was also asymmetric in its favour, at the same error rate."
+        "Significance was tested by a wild bootstrap of weighted scores within fields"
+        f" ({settings.replicates} replicates, seed {settings.seed}), at a family-wise error rate of"
+        f" {100 * settings.alpha:g}% over all times, directions, lags and conditions. A significant"
+        " link was called directed if the lagged cross-covariance was also asymmetric in its"
+        " favour, at the same error rate."
     )
+    if not settings.lags and not settings.target_lags:
+        yield "The test also allowed for each cell's mean of the target over all earlier frames."
     if result.comparison is not None:
-        yield "Conditions were compared by a linearised jackknife over replicates, fields or cells, whichever was the highest level available, with a Bonferroni correction."
+        yield (
+            "Conditions were compared by a linearised jackknife over replicates, fields or cells,"
+            " whichever was the highest level available, with a Bonferroni correction."
+        )

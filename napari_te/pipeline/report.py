@@ -1,4 +1,4 @@
-"""The figures, and one self-contained HTML page that holds them with the summary and the methods."""
+"""The figures, and one self-contained page with them, the summary and the methods."""
 
 import base64
 from collections.abc import Callable, Iterator, Sequence
@@ -22,13 +22,18 @@ from napari_te.plots.entropy import (
 from napari_te.plots.traces import MAX_REPORTERS, draw_traces
 from napari_te.sensors.quality import count_exclusions
 
-STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:56em;margin:2em auto;padding:0 1em;color:#222}
-img{max-width:100%}figure{margin:1.5em 0}figcaption{color:#555;font-size:.9em}
-table{border-collapse:collapse}td,th{padding:.2em 1em;border-bottom:1px solid #ddd;text-align:left}"""
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 56em; margin: 2em auto; padding: 0 1em }
+img { max-width: 100% }
+figure { margin: 1.5em 0 }
+figcaption { color: #555; font-size: 0.9em }
+table { border-collapse: collapse }
+td, th { padding: 0.2em 1em; border-bottom: 1px solid #ddd; text-align: left }
+"""
 VERDICTS = (
-    "A filled triangle is a directed call: the source's past improves the prediction of the target, "
-    "and a signal that both share cannot explain it. An open one is significant only. "
-    "Triangles point up for activation and down for inhibition."
+    "A filled triangle is a directed call: the source's past improves the prediction of the target,"
+    " and a signal that both share cannot explain it. An open one is significant only. Triangles"
+    " point up for activation and down for inhibition."
 )
 
 Picture = tuple[str, str, tuple[float, float], Callable[[Drawing], None]]
@@ -49,7 +54,8 @@ def write_report(folder: Path, analysis: Analysis, formats: Sequence[str]) -> No
             path.write_bytes(png.getvalue()) if format == "png" else drawing.save(path, format)
         source = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
         figures.append(
-            f'<figure><img alt="{name}" src="{source}"><figcaption>{escape(caption)}</figcaption></figure>'
+            f'<figure><img alt="{name}"'
+            f' src="{source}"><figcaption>{escape(caption)}</figcaption></figure>'
         )
     notes = "".join(f"\n- {note}" for note in analysis.traces.notes)
     summary = (
@@ -103,7 +109,10 @@ def _pictures(analysis: Analysis) -> Iterator[Picture]:
                 partial(draw_lag_grid, result=result, rows=first),
             )
         if result.comparison is not None:
-            caption = "Each condition above, and the differences below. Diamonds mark the times that differ."
+            caption = (
+                "Each condition above, and the differences below. Diamonds mark the times that"
+                " differ."
+            )
             yield "comparison", caption, (10, 5), partial(draw_comparison, result=result)
     if traces is not None and (traces.cells["excluded"] == "").any():
         size = (9, 1.7 + 1.4 * min(len(traces.reporters), MAX_REPORTERS))

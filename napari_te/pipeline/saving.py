@@ -1,5 +1,6 @@
 """An analysis as a results folder, and back."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -52,8 +53,8 @@ def save_analysis(
         "seed": analysis.experiment.screen.seed,
         "step": analysis.step,
         "folder": str(folder),
-        "experiment": map_paths(analysis.experiment, lambda p: relative(p, folder)).model_dump(
-            mode="json"
+        "experiment": (
+            map_paths(analysis.experiment, lambda p: relative(p, folder)).model_dump(mode="json")
         ),
         "fields": [_describe(field, analysis.jobs, folder) for field in analysis.fields],
         "calibrations": [
@@ -180,11 +181,14 @@ def _best_match(path: str, folder: Path) -> str:
 
 
 def _write_labels(job: FieldJob, path: Path) -> None:
-    if not curation.outline_edits(job):
-        return results_folder.link(job.labels_path, path)
     path.parent.mkdir(exist_ok=True)
+    if not curation.outline_edits(job):
+        shutil.copyfile(
+            job.labels_path, path
+        )  # no link: editing this file must not change the cache
+        return
     n_frames, _, height, width = job.field.shape
-    return write_labels(
+    write_labels(
         path, (curation.edited_labels(job, t) for t in range(n_frames)), (n_frames, height, width)
     )
 

@@ -29,7 +29,7 @@ def preview(movie: Movie, settings: CellSettings, frame: int) -> tuple[np.ndarra
 
 
 class ReporterImages:
-    """A reporter as a movie, made a frame at a time. Traces come from sums, not from these pixels."""
+    """A reporter as a movie. Traces come from sums, not from these pixels."""
 
     def __init__(self, analysis: Analysis, job: FieldJob, name: str) -> None:
         assert analysis.traces is not None

@@ -56,7 +56,7 @@ def draw_lag_scan(drawing: Drawing, scan: LagScan) -> None:
             (line, f"{short(source)} → {short(target)}" + f", {short(condition)}" * several)
         )
     axes.set_xticks(scan.table["source_lag"].unique())
-    drawing.label(axes, "Source lag (frames)", f"Mean TE, less its bias ({scan.unit})")
+    drawing.label(axes, "Source lag (frames)", f"Mean unbiased TE ({scan.unit})")
     drawing.legend(
         [
             *entries,
@@ -77,7 +77,10 @@ def draw_power(drawing: Drawing, plan: Plan) -> None:
     ):
         if cells is not None:
             (line,) = axes.plot(
-                plan.curve["cells"], 100 * plan.curve[verdict], color=drawing.theme.colour(at)
+                plan.curve["cells"],
+                100 * plan.curve[verdict],
+                ("-", "--")[at],
+                color=drawing.theme.colour(at),
             )
             axes.plot(cells, 100 * plan.power, "o", color=drawing.theme.colour(at))
             entries.append((line, f"{verdict}: {cells:,} cells"))

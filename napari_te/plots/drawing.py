@@ -58,12 +58,12 @@ class Drawing:
     time_factor: float = 1.0
     """From the data's times to those on the axes."""
     targets: list[tuple[Axes, str, np.ndarray, np.ndarray]] = field(default_factory=list)
-    """Axes, "cell" or "row", (n, 2) points, and each point's position in the traces or the table."""
+    """Axes, "cell" or "row", (n, 2) points, and their positions in the traces or the table."""
     trace_axes: dict[str, Axes] = field(default_factory=dict)
     """Where each reporter's values are drawn, for marking one cell."""
 
     @classmethod
-    def new(cls, size: tuple[float, float], theme: Theme = Theme(), dpi: float = 150) -> "Drawing":  # noqa: B008
+    def new(cls, size: tuple[float, float], theme: Theme = Theme(), dpi: float = 150) -> "Drawing":
         """An empty drawing; `size` is in inches."""
         return cls(Figure(size, dpi, facecolor=theme.background, layout="constrained"), theme)
 
@@ -107,7 +107,7 @@ class Drawing:
     def use_time(
         self, grid: np.ndarray, times: np.ndarray, unit: str, stimulus: float | None
     ) -> float:
-        """Make time the x axis of these panels and mark the stimulus. Returns the factor for times."""
+        """Make time the x axis and mark the stimulus. Returns the factor for times."""
         self.time_factor, unit = display_unit(times, unit)
         margin = 0.02 * np.ptp(times) or 1
         for axes in grid.flat:
@@ -123,12 +123,12 @@ class Drawing:
         name += " from stimulus" * (stimulus == 0) + (
             f" ({unit})" if unit not in ("", "frame") else ""
         )
-        for axes in grid[-1]:
+        for axes in grid[-1] if grid.shape[1] < 3 else [grid[-1, grid.shape[1] // 2]]:
             axes.set_xlabel(name, color=self.theme.text, fontsize=FONT_SIZE)
         return self.time_factor
 
     def save(self, target: Path | IO[bytes], format: str) -> None:
-        """As PNG, or as SVG or PDF with text that stays editable. The same drawing gives the same bytes."""
+        """As PNG, or as SVG or PDF with editable text. One drawing gives the same bytes."""
         if format not in FORMATS:
             raise InputError(f"Figures can be saved as {', '.join(FORMATS)}, not as {format}.")
         options: dict[str, dict[str, Any]] = {

@@ -64,9 +64,11 @@ def draw_entropy(
         title = condition_name(condition, result) if several else ""
         drawing.label(
             axes,
-            y=f"TE ({result.settings.unit})"
-            if len(panels) > 1
-            else f"Transfer entropy ({result.settings.unit})",
+            y=(
+                f"TE ({result.settings.unit})"
+                if len(panels) > 1
+                else f"Transfer entropy ({result.settings.unit})"
+            ),
             title=title,
         )
     _time(drawing, grid, result)
@@ -88,7 +90,7 @@ def draw_lag_grid(
     for (j, i), axes in np.ndenumerate(grid):
         drawing.label(
             axes,
-            y=f"TE ({result.settings.unit})" * (i == 0),
+            y=f"TE ({result.settings.unit})" * (i == 0 and j == len(down) // 2),
             title=f"lags ({across[i]}, {down[j]})",
         )
     _time(drawing, grid, result)
@@ -136,7 +138,7 @@ def draw_timeline(
 
 def condition_name(condition: object, result: Result) -> str:
     """With a word on the negative control."""
-    return short(condition) + " (negative control)" * (condition == result.settings.control)
+    return short(condition) + " (control)" * (condition == result.settings.control)
 
 
 def _time(drawing: Drawing, grid: np.ndarray, result: Result) -> float:
@@ -206,13 +208,14 @@ def _mark(
     directed, significant, signs = (
         rows[name].to_numpy() for name in ("directed", "significant", "sign")
     )
+    size = 0.6 if drawing.figure.get_figwidth() / len(drawing.figure.axes) < 1 else 1
     for sign, marker in MARKERS.items():
         if (own := directed & (signs == sign)).any():
             axes.plot(
                 x[own],
                 y[own],
                 marker,
-                ms=8,
+                ms=8 * size,
                 color=colour,
                 mec=drawing.theme.background,
                 mew=0.6,
@@ -223,21 +226,27 @@ def _mark(
                 x[own],
                 y[own],
                 marker,
-                ms=6,
+                ms=6 * size,
                 mfc=drawing.theme.background,
                 mec=colour,
                 alpha=0.75,
                 zorder=3,
             )
     if paper_marks and (own := rows["paper_rule"].to_numpy()).any():
-        axes.plot(x[own], y[own], "o", ms=13, mfc="none", mec=drawing.theme.text, mew=0.9, zorder=5)
+        axes.plot(
+            x[own], y[own], "o", ms=13 * size, mfc="none", mec=drawing.theme.text, mew=0.9, zorder=5
+        )
 
 
 def _series_legend(drawing: Drawing, series: pd.DataFrame, result: Result) -> list[tuple[Any, str]]:
-    return [
-        (Line2D([], [], **_line(drawing, at)), _name(row, series, result))
-        for at, (_, row) in enumerate(series.iterrows())
-    ]
+    shared = []
+    lags = series.filter(like="_lag").drop_duplicates()
+    if lags.shape == (1, 2):  # said once, not for every line
+        shared = [(Line2D([], [], ls=""), "lags ({}, {})".format(*lags.iloc[0]))]
+        series = series.drop(columns=lags.columns)
+    lines = [Line2D([], [], **_line(drawing, at)) for at in range(len(series))]
+    names = [_name(row, series, result) for _, row in series.iterrows()]
+    return [*zip(lines, names, strict=True), *shared]
 
 
 def _marks_legend(

@@ -21,7 +21,7 @@ MAX_REPORTERS = 6
 def draw_traces(
     drawing: Drawing, traces: Traces, style: str = "band", conditions: Sequence[str] = ()
 ) -> None:
-    """The median with its quartiles as a band; up to 200 single cells too; or all cells as a heat map."""
+    """The median with a band of quartiles or with single cells; or all cells as a heat map."""
     kept = (traces.cells["excluded"] == "").to_numpy()
     names = traces.cells["condition"].to_numpy()
     groups = {
@@ -100,7 +100,7 @@ def _draw_heat_maps(
     groups: dict[str, np.ndarray],
     x: np.ndarray,
 ) -> None:
-    """Cells keep one order in all panels: by condition, then by their mean in the first reporter."""
+    """Cells have one order in all panels: by condition, then by their first reporter."""
     first = traces.values[0]
     means = np.nansum(first, axis=1) / np.maximum(np.isfinite(first).sum(axis=1), 1)
     order = np.concatenate(

@@ -1,4 +1,4 @@
-"""A plot that is rendered off the GUI thread. The cursor and the marks are painted over its picture."""
+"""A plot that is rendered off the GUI thread, with the cursor and marks painted on top."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Mark:
 
 
 class Canvas(QWidget):
-    """Click a point to pick it, drag to move in time, scroll to zoom in time, double-click to zoom out."""
+    """Click a point to pick it. Drag to move in time, scroll to zoom, double-click to reset."""
 
     picked = Signal(str, int)
     time_chosen = Signal(float)
@@ -149,7 +149,9 @@ class Canvas(QWidget):
         painter.end()
 
     def _paint_cursor(self, painter: QPainter, drawing: Drawing) -> None:
-        painter.setPen(QPen(QColor(self.theme.colour(2)), 1.5))
+        colour = QColor(self.theme.text)
+        colour.setAlpha(70)
+        painter.setPen(QPen(colour, 4))
         for axes in drawing.time_axes if self.time is not None else ():
             box, x = (
                 self._box(axes),

@@ -51,7 +51,7 @@ def write_results(path: str, layers: list) -> list[str]:
 
 
 def simulated_sample() -> list:
-    """The first field at once; the panel then gets all fields, which are kept in the user's cache."""
+    """The first field at once; the panel then gets all fields, from the user's cache."""
     from napari_te.io.samples import cache_folder
     from napari_te.model.version import __version__
     from napari_te.pipeline.demo import DEMO, planted_link, simulated_experiment

@@ -39,7 +39,8 @@ class CurationBar(QWidget):
         )
         self.repaint_button = button(
             "Repaint",
-            "Correct this frame's outlines with the brush and the eraser. With no cell selected, paint a new one.",
+            "Correct this frame's outlines with the brush and the eraser. With no cell selected,"
+            " paint a new one.",
             self._repaint,
         )
         self.undo = button("Undo", "Take back the last edit.", self._undo)
@@ -79,7 +80,8 @@ class CurationBar(QWidget):
             self.title.setText("Click a cell or a trace to check and edit it.")
         else:
             self.title.setText(
-                f"Cell {session.cell.cell} of {session.cell.field}: {f'excluded ({reason})' if reason else 'kept'}"
+                f"Cell {session.cell.cell} of {session.cell.field}:"
+                f" {f'excluded ({reason})' if reason else 'kept'}"
             )
         self.exclude.setText("Restore" if reason else "Exclude")
         self.exclude.setEnabled(ready and reason is not None and not painting)

@@ -187,7 +187,7 @@ def _widget(name: str, field: FieldInfo) -> Any:
             value=field.default, min=bounds.get("ge", 0), max=bounds.get("le", LARGEST_COUNT)
         )
     if Path in get_args(kind):
-        chooser = widgets.FileEdit()
+        chooser = widgets.FileEdit(mode="rm" if get_origin(kind) is tuple else "r")
         chooser.choose_btn.text, chooser.line_edit.value = "…", ""
         return chooser
     box = widgets.LineEdit(value=_text(field.default))

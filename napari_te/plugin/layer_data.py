@@ -60,7 +60,7 @@ def channel_layers(movie: Movie) -> list[LayerData]:
 
 
 def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
-    """The tracked labels; and, once traces are extracted, the tracks and the excluded cells in grey."""
+    """The tracked labels; with traces also the tracks, and the excluded cells in grey."""
     movie = job.field.movie
     labels = lru_cache(4)(partial(curation.edited_labels, job))
     layers: list[LayerData] = [

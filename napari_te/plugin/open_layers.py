@@ -32,7 +32,7 @@ def foreign_layers(viewer: Any, kind: str) -> list[Any]:
 
 
 def chosen_images(viewer: Any) -> list[Any]:
-    """The selected images, with the others of that size if only one is selected: they are its channels."""
+    """The selected images; one alone brings the others of its size, as its channels."""
     images = foreign_layers(viewer, "Image")
     if not images:
         raise InputError("No image layer is open. Open a movie in napari first, or use Add files.")

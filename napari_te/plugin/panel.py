@@ -291,12 +291,14 @@ class Panel(QWidget):
         self.message.setText(text if len(text) < 500 else text[:500] + "…")
         self.message.setVisible(bool(text))
         self.message.setStyleSheet(
-            f"border-left: 3px solid {'#d55e00' if is_error else '#56b4e9'}; border-radius: 0; padding: 3px;"
+            f"border-left: 3px solid {'#d55e00' if is_error else '#56b4e9'}; border-radius: 0;"
+            " padding: 3px;"
         )
 
     def _ask_about_edits(self, text: str) -> None:
         if self._confirm(
-            "The outlines change with these settings, so your edits no longer fit. Discard the edits?"
+            "The outlines change with these settings, so your edits no longer fit. Discard the"
+            " edits?"
         ):
             self.session.discard_outline_edits()
         else:

@@ -149,7 +149,7 @@ class Session(QObject):
         self.run(self._until)
 
     def forget_fields(self) -> None:
-        """Have the inputs opened anew, if some were missing or are layers; the cached work stays."""
+        """Have the inputs opened anew, because a layer has changed; the cached work stays."""
         if self.analysis is not None and self.analysis.fields:
             self._adopt(None)
 
@@ -235,7 +235,10 @@ class Session(QObject):
             self._adopt(self.saved, self.saved.experiment)
             self.view_restored.emit(view)
             missing = [field.name for field in self.saved.fields if not field.found]
-            ask = f"The movies of {', '.join(missing[:3])} were not found: use Locate movies. The results open without them."
+            ask = (
+                f"The movies of {', '.join(missing[:3])} were not found: use Locate movies. The"
+                " results open without them."
+            )
             self.said.emit(ask if missing else f"Opened {folder}.", bool(missing))
 
         cache = self.cache
@@ -259,7 +262,8 @@ class Session(QObject):
         else:
             logging.getLogger(__name__).error("Unexpected error", exc_info=error)
             self.said.emit(
-                f"Something went wrong that is not your fault: {error!r}. Your results are unchanged.",
+                f"Something went wrong that is not your fault: {error!r}. Your results are"
+                " unchanged.",
                 True,
             )
 

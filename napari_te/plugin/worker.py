@@ -14,7 +14,7 @@ from napari_te.model.progress import Cancelled, Progress
 Task = Callable[[Progress], Any]
 POLL_MS = 5
 SWITCH_SECONDS = 0.0005
-"""Each OpenGL call waits this long for a busy Python thread; the default of 5 ms stalls the canvas."""
+"""Each OpenGL call waits this long for a busy thread; the usual 5 ms stall the canvas."""
 COLLECTIONS_BETWEEN_FULL_ONES = 200
 """A full garbage collection stops every thread for a quarter of a second in a napari process."""
 

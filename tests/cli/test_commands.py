@@ -14,7 +14,10 @@ from typer.testing import CliRunner
 
 from napari_te.cli.commands import app
 
-TE_COLUMNS = "condition source target source_lag target_lag time n_cells te ci_low ci_high threshold paper_rule p_adjusted significant directed sign reason"
+TE_COLUMNS = (
+    "condition source target source_lag target_lag time n_cells te ci_low ci_high threshold"
+    " paper_rule p_adjusted significant directed sign reason"
+)
 MOVIE_OPTIONS = ["--segment", "0", "--reporter", "SOS=ratio:2/1", "--reporter", "RAF=ratio:4/3"]
 
 
@@ -106,7 +109,8 @@ def test_an_unreadable_field_is_named_and_the_others_finish(small, tmp_path):
         shutil.copy(path, tmp_path / f"good{number}.tif")
     (tmp_path / "good9.tif").write_bytes(b"not a movie")
     (tmp_path / "experiment.toml").write_text(
-        'segment = 0\nreporters = ["A=ratio:2/1", "B=ratio:4/3"]\nlags = 1\nstimulus_frame = 3\n[[inputs]]\nfiles = "good*.tif"\ncondition = "EGF"\n'
+        'segment = 0\nreporters = ["A=ratio:2/1", "B=ratio:4/3"]\nlags = 1\nstimulus_frame ='
+        ' 3\n[[inputs]]\nfiles = "good*.tif"\ncondition = "EGF"\n'
     )
     status, output = command("run", tmp_path / "experiment.toml", "--out", tmp_path / "out")
     assert (status, "good9.tif is left out" in output) == (3, True)

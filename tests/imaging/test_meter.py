@@ -72,6 +72,17 @@ def test_a_saturated_or_missing_pixel_leaves_all_channels(offset, bad):
     assert sums["cell 0+1 lost"].tolist() == [100, 0, 0, 0, 0]
 
 
+def test_a_z_stack_is_averaged_and_its_saturation_is_still_seen():
+    stack = noisy(100 + np.multiply.outer([[5, 20, 5], [10, 40, 10]], INSIDE))
+    stack[1, 1, 30:40, 35:45] = 4095
+    (movie,) = nte.movies_from_array(stack, "stack", "CZYX")
+    sums = Meter(movie, lambda _: CELLS, [Probe("cell", (0, 1))], MeasureSettings()).measure(
+        0, CELLS
+    )
+    assert sums["cell 0+1 1"].sum() / sums["cell 0+1 0"].sum() == pytest.approx(2, rel=0.02)
+    assert sums["cell 0+1 lost"][0] == 100
+
+
 def test_a_shifted_channel_is_aligned():
     sharp = blur(400 * INSIDE, 1.5)
     channels = [noisy(100 + sharp), noisy(100 + 2 * move_back(sharp, np.array([-3.4, 2.2])))]

@@ -50,15 +50,15 @@ def test_pixels_are_those_of_the_source_libraries(data):
 
     vendor = data / "vendor"
     stack = nd2.imread(vendor / "cluster.nd2")
-    assert_pixels(nte.read_movie(vendor / "cluster.nd2"), stack.max(axis=1))
+    assert_pixels(nte.read_movie(vendor / "cluster.nd2", z="max"), stack.max(axis=1))
     assert_pixels(nte.read_movie(vendor / "cluster.nd2", z=3), stack[:, 3])
-    assert np.allclose(nte.read_movie(vendor / "cluster.nd2", z="mean").data, stack.mean(axis=1))
+    assert np.allclose(nte.read_movie(vendor / "cluster.nd2").data, stack.mean(axis=1))
     assert_pixels(
-        nte.read_movie(vendor / "ndtiff"),
+        nte.read_movie(vendor / "ndtiff", z="max"),
         tifffile.imread(next((vendor / "ndtiff").glob("*.tif"))).max(axis=2),
     )
     leica = liffile.imread(vendor / "xz-example.lif", 1).max(axis=2).transpose(1, 0, 2)
-    assert_pixels(nte.read_movie(vendor / "xz-example.lif"), leica[None])
+    assert_pixels(nte.read_movie(vendor / "xz-example.lif", z="max"), leica[None])
     with pytest.raises(nte.InputError, match="no Y axis"):
         nte.read_movie(vendor / "xz-example.lif", positions="xzt")
 
@@ -208,13 +208,13 @@ def test_ome_zarr(tmp_path, version):
     }
     image["omero"] = {"channels": [{"label": "CFP"}, {"label": "YFP"}]}
     group.attrs.update({"ome": image} if version == 3 else image)
-    movie = nte.read_movie(tmp_path / "a.ome.zarr")
+    movie = nte.read_movie(tmp_path / "a.ome.zarr", z="max")
     assert (movie.times[1], movie.pixel_size, movie.channel_names) == (120, 0.3, ("CFP", "YFP"))
     assert_pixels(movie, stack.max(axis=2))
 
 
 def write_micromanager_stack(path, stack):
-    """(time, position, channel, y, x), interleaved as Micro-Manager's multipage format stores it."""
+    """(time, position, channel, y, x), interleaved as Micro-Manager stores it."""
     frames, positions, channels, height, width = stack.shape
     summary = {
         "MicroManagerVersion": "2.0",

@@ -69,6 +69,10 @@ SAVED_AS = {
     "empty rows and columns": lambda text: text.replace("\n", ",,\n,,,\n\n"),
     "padding": lambda text: text.replace(",", " , "),
     "quotes": lambda text: '"' + text.strip().replace(",", '","').replace("\n", '"\n"') + '"\n',
+    "a row of totals": lambda text: (
+        text + "Total" + ",9" * text.partition("\n")[0].count(",") + "\n"
+    ),
+    "a column of remarks": lambda text: text.replace("\n", ",checked\n"),
     "a footer": lambda text: text + "\nExported by hand\n",
 }
 
@@ -143,6 +147,7 @@ def test_spreadsheet_errors_and_skipped_times_are_gaps(read):
             ],
             "not tracked",
         ),
+        ([wide().to_csv()[:-12]], "cut short"),
         (["time,a,b\n"], "no rows"),
         ([""], "empty"),
         (["II*\0\x08\0\0\0"], "not a table"),
@@ -187,6 +192,12 @@ def test_conditions_replicates_and_clocks_that_differ_by_field(read):
         "2",
     )
     np.testing.assert_array_equal(traces.values, np.tile(VALUES, (1, 3, 1)))
+
+
+def test_a_table_without_times_does_not_lose_its_first_cell(read):
+    traces = read(wide().to_csv(index=False))
+    np.testing.assert_array_equal(traces.values, VALUES[:1])
+    assert "order of the rows" in traces.notes[0]
 
 
 def test_columns_can_be_named(read):
@@ -235,7 +246,10 @@ def test_fiji_multi_measure_in_both_shapes(read, columns):
 
 
 def test_trackmate_daughters_are_never_averaged(read):
-    header = "LABEL,ID,TRACK_ID,POSITION_X,POSITION_Y,POSITION_T,FRAME,MEAN_INTENSITY_CH1\nLabel,Spot ID,Track ID,X,Y,T,Frame,Mean\n,,,(µm),(µm),(sec),,(counts)\n"
+    header = (
+        "LABEL,ID,TRACK_ID,POSITION_X,POSITION_Y,POSITION_T,FRAME,MEAN_INTENSITY_CH1\nLabel,Spot"
+        " ID,Track ID,X,Y,T,Frame,Mean\n,,,(µm),(µm),(sec),,(counts)\n"
+    )
     spots = [
         (0, 50, 0, 10),
         (0, 50, 1, 11),

@@ -147,12 +147,13 @@ def test_bleed_through_is_calibrated_on_control_movies(tmp_path):
             .poisson(160 + np.multiply.outer([shares] * 2, cells))
             .astype("u2"),
         )
-    formula = f"SOS=corrected:2/1/5,donor_only={tmp_path / 'donor.tif'},acceptor_only={tmp_path / 'acceptor.tif'}"
+    controls = [f"{name}_only={tmp_path / name}.tif" for name in ("donor", "acceptor")]
+    formula = ",".join(["SOS=corrected:2/1/5", *controls])
     analysis = nte.run(experiment, out=tmp_path / "out", reporters=[formula])
     assert [fit.slope for fit in analysis.calibrations] == pytest.approx([0.5, 0.08], abs=0.003)
     assert np.abs(traced_truth(analysis, simulation)[1][:, 1]).max() < 0.02
     assert (tmp_path / "out" / "figures" / "calibration.png").exists()
-    (mixing, _) = nte.calibrate(
+    mixing, _ = nte.calibrate(
         unmix="1,2", single_dye=[tmp_path / "donor.tif", tmp_path / "acceptor.tif"]
     )
     assert mixing.slope == pytest.approx(0.5, abs=0.003)

@@ -37,4 +37,4 @@ def answer(monkeypatch):
 
 def pytest_runtest_setup(item):
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        pytest.skip("napari needs a display: run the tests with python scripts/dev.py test")
+        pytest.skip("napari needs a display: run the tests with python .ci/dev.py test")

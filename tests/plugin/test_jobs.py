@@ -82,7 +82,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
         answer(tmp_path / f"te.{suffix}")
         gui.click(plots.exports[1])
         assert (tmp_path / f"te.{suffix}").read_bytes().startswith(start)
-    assert "SOS → RAF, lags (1, 1)</text>" in (tmp_path / "te.svg").read_text(encoding="utf-8")
+    assert "SOS → RAF</text>" in (tmp_path / "te.svg").read_text(encoding="utf-8")
 
 
 def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path):

@@ -1,5 +1,7 @@
 """From a stack with settled axes to one movie for each position."""
 
+from functools import lru_cache, reduce
+
 import numpy as np
 
 from napari_te.io.errors import reading
@@ -41,22 +43,21 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
         size // parts if axis == cut else size for axis, size in enumerate(stack.frame_shape)
     ]
 
-    def read_plane(frame: int, channel: int) -> np.ndarray | None:
+    @lru_cache(2 if averaged else 0)
+    def project(frame: int, channel: int) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The image, and each pixel's highest count among the planes."""
         at = {"T": frame, "C": channel // parts, "P": position}
         with reading(f"Frame {frame} of {stack.name}", "an image"):
-            planes = (stack.read(tuple((at | {"Z": z})[a] for a in stack.axes)) for z in depths)
-            image, count = None, 0
-            for count, plane in enumerate((p for p in planes if p is not None), start=1):  # noqa: B007
-                plane = plane.astype(np.float32) if averaged else plane
-                image = (
-                    plane if image is None else image + plane if averaged else np.fmax(image, plane)
-                )
-        if image is None:
-            return None
+            read = [stack.read(tuple((at | {"Z": z})[a] for a in stack.axes)) for z in depths]
+        if not (planes := [plane for plane in read if plane is not None]):
+            return None, None
         if halves:
-            start = channel % 2 * (image.shape[cut] - frame_shape[cut])
-            image = image.take(range(start, start + frame_shape[cut]), axis=cut)
-        return image / count if averaged else image
+            start = channel % 2 * (stack.frame_shape[cut] - frame_shape[cut])
+            planes = [
+                plane.take(range(start, start + frame_shape[cut]), axis=cut) for plane in planes
+            ]
+        peak = reduce(np.fmax, planes)
+        return np.mean(planes, axis=0, dtype=np.float32) if averaged else peak, peak
 
     times, delays = _timing(stack, position, depths, settings, notes)
     label = ""
@@ -67,14 +68,15 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
         name=f"{stack.name} {label}".strip(),
         shape=(stack.size("T"), stack.size("C") * parts, frame_shape[0], frame_shape[1]),
         dtype=np.dtype(np.float32) if averaged else stack.dtype.newbyteorder("="),
-        read_plane=read_plane,
+        read_plane=lambda frame, channel: project(frame, channel)[0],
+        read_peak=(lambda frame, channel: project(frame, channel)[1]) if averaged else None,
         channel_names=_channel_names(stack, settings),
         times=times,
         channel_delays=None if delays is None else np.repeat(delays, parts),
         pixel_size=stack.pixel_size or None,
-        saturation=2**stack.bits - 1
-        if stack.bits and stack.bits < 8 * stack.dtype.itemsize
-        else None,
+        saturation=(
+            2**stack.bits - 1 if stack.bits and stack.bits < 8 * stack.dtype.itemsize else None
+        ),
         axes=stack.axes + "YX",
         files=stack.files,
         notes=tuple(notes),
@@ -91,7 +93,8 @@ def _channel_names(stack: Stack, settings: MovieSettings) -> tuple[str, ...]:
         names = tuple(f"{name} {half}".strip() for name in names for half in halves)
     if settings.channel_names and len(settings.channel_names) != len(names):
         raise InputError(
-            f"{stack.name} has {len(names)} channels, but {len(settings.channel_names)} names were given."
+            f"{stack.name} has {len(names)} channels, but {len(settings.channel_names)} names were"
+            " given."
         )
     return tuple(name or str(index) for index, name in enumerate(settings.channel_names or names))
 

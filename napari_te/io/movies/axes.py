@@ -27,9 +27,9 @@ def settle_axes(stack: Stack, wanted: str | None) -> Stack:
     guesses = _guess([stack.shape[position] for position in unknown], axes)
     if guesses is None or len(set(axes) - {"?"}) < len(axes) - len(unknown):
         raise InputError(
-            f"{stack.name} does not say clearly which axis is which; their sizes are {_sizes(stack)}. "
-            "Name them in order (--axes), such as TCYX or PTYX: T time, C channel, Z depth, "
-            "P position."
+            f"{stack.name} does not say clearly which axis is which; their sizes are"
+            f" {_sizes(stack)}. Name them in order (--axes), such as TCYX or PTYX: T time, C"
+            " channel, Z depth, P position."
         )
     for guess in guesses:
         axes = axes.replace("?", guess, 1)
@@ -38,7 +38,7 @@ def settle_axes(stack: Stack, wanted: str | None) -> Stack:
         note = f"{stack.name} does not name all its axes: read {' and '.join(notes)}."
         stack = replace(stack, notes=(*stack.notes, note))
     stack = replace(stack, axes=axes)
-    if "T" in guesses:
+    if "P" not in axes and (stack.stamps is None or np.isnan(stack.stamps).all()):
         _refuse_interleaved(stack)
     return stack
 
@@ -144,6 +144,8 @@ def _refuse_interleaved(stack: Stack) -> None:
     if max((patterns[0] * patterns[1]).sum(), (patterns[1] * patterns[2]).sum()) > 0.8:
         return
     patterns += [pattern(frame) for frame in range(3, count)]
+    if not all(own.any() for own in patterns):
+        return  # blank frames: a channel that was not taken every time
     likeness = [
         np.median([(a * b).sum() for a, b in zip(patterns, patterns[k:], strict=False)])
         for k in range(1, count // 2 + 1)

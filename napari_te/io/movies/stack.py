@@ -32,7 +32,7 @@ class Stack:
 
     name: str
     axes: str
-    """Without Y and X. T, C, Z, P (position), S (the samples of a colour image), or ? if unknown."""
+    """Without Y and X: T, C, Z, P (position), S (colour samples), or ? if unknown."""
     shape: tuple[int, ...]
     frame_shape: tuple[int, ...]
     dtype: np.dtype

@@ -13,7 +13,7 @@ from napari_te.io.movies.stack import MICROMETRES_IN
 from napari_te.model.settings.base import SECONDS_IN
 
 Known = dict[str, Any]
-"""Fields of a `Stack`, with one stamp for each page; and `axes` if the file's are not to be believed."""
+"""Fields of a `Stack`, with a stamp for each page; and `axes` if the file's are doubtful."""
 EPOCH = datetime(2000, 1, 1)
 
 

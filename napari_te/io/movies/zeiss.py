@@ -23,8 +23,9 @@ def open_czi(path: Path) -> list[Stack]:
     known = {
         "files": (path,),
         "channel_names": tuple(channel.get("Name", "") for channel in channels),
-        "pixel_size": 1e6
-        * float(root.findtext("./Metadata/Scaling/Items/Distance[@Id='X']/Value") or 0),
+        "pixel_size": (
+            1e6 * float(root.findtext("./Metadata/Scaling/Items/Distance[@Id='X']/Value") or 0)
+        ),
         "bits": int(root.findtext("./Metadata/Information/Image/ComponentBitCount") or 0),
     }
     scenes: dict[int, dict[Index, Any]] = {}

@@ -12,7 +12,7 @@ from napari_te.io.errors import reading
 from napari_te.io.tables.long import read_long
 from napari_te.io.tables.merging import merge_tables
 from napari_te.io.tables.own import is_own, read_own_traces, with_details
-from napari_te.io.tables.roles import Roles
+from napari_te.io.tables.roles import Roles, drop_totals
 from napari_te.io.tables.rows import read_rows, timed_columns
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.sources import open_texts
@@ -23,8 +23,9 @@ from napari_te.model.traces import Traces
 
 
 def read_traces(*tables: str | Path | pd.DataFrame, **options: Any) -> Traces:
-    """Read one table, or one for each reporter or field. `options` are the fields of `TableSettings`.
+    """Read one table, or one for each reporter or field.
 
+    `options` are the fields of `TableSettings`.
     The layout is recognised, and `notes` says how. Cells are matched by name, never by position.
     """
     settings = TableSettings(**options)
@@ -83,26 +84,16 @@ def _read_source(source: Path | pd.DataFrame, settings: TableSettings) -> Traces
 
 
 def _read_sheet(sheet: Sheet, settings: TableSettings) -> Traces:
+    drop_totals(sheet)
     roles = Roles.recognise(sheet, settings)
-    clocks = [at for at in (roles["time"], roles["frame"]) if at is not None]
-    first = sheet.columns[0]
+    clock = roles["time"] if roles["time"] is not None else roles["frame"]
     if has_cell_columns(sheet):
         traces = read_wide(sheet, roles)
-    elif clocks:
-        times = sheet.try_numbers(clocks[0])
-        repeats = (
-            pd.Index(times[np.isfinite(times)]).duplicated().mean() > 0.3
-            if np.isfinite(times).any()
-            else False
-        )
-        traces = (
-            read_long(sheet, roles, settings)
-            if repeats or roles["cell"] is not None
-            else read_wide(sheet, roles)
-        )
-    elif timed_columns(sheet, roles) and _names_cells(sheet, roles, first):
+    elif clock is None and _has_a_row_per_cell(sheet, roles):
         traces = read_rows(sheet, roles)
-    elif roles["cell"] is not None:
+    elif roles["cell"] is not None or (
+        clock is not None and sheet.text(clock).duplicated().mean() > 0.3
+    ):
         traces = read_long(sheet, roles, settings)
     else:
         traces = read_wide(sheet, roles)
@@ -117,11 +108,10 @@ def _read_sheet(sheet: Sheet, settings: TableSettings) -> Traces:
     return replace(traces, notes=(f"{sheet.name}: {' '.join(sheet.notes)}",))
 
 
-def _names_cells(sheet: Sheet, roles: Roles, first: int) -> bool:
-    """Is a row a cell? In the paper's layout, too, the headers are numbers, but rows are times."""
-    named = [name for name in timed_columns(sheet, roles) if name]
-    return (
-        bool(roles.found.keys() & {"cell", "condition", "field"})
-        or not sheet.is_numeric(first)
-        or len(named) > 1
+def _has_a_row_per_cell(sheet: Sheet, roles: Roles) -> bool:
+    """In the paper's layout, too, the headers are numbers, but there the rows are times."""
+    timed = timed_columns(sheet, roles)
+    labelled = roles.found.keys() & {"cell", "condition", "field"} or sheet.is_text(
+        sheet.columns[0]
     )
+    return bool(timed and (labelled or len(timed.keys() - {""}) > 1))

@@ -101,7 +101,8 @@ def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
         )
         if order.value_counts().nunique() > 1:
             raise InputError(
-                f"{sheet.name} names no ROI, and its slices differ in rows. Measure with 'Display label' on."
+                f"{sheet.name} names no ROI, and its slices differ in rows. Measure with 'Display"
+                " label' on."
             )
         cells = (order + 1).astype(str).to_numpy(object)
     if cells is None:
@@ -113,7 +114,8 @@ def _partner(sheet: Sheet, roles: Roles, known: np.ndarray | None, role: str) ->
     """The one unrecognised column that tells the rows of each `known` value apart."""
     if "objectnumber" in map(plain, sheet.header):
         raise InputError(
-            f"The objects in {sheet.name} are not tracked. Add TrackObjects to the CellProfiler pipeline."
+            f"The objects in {sheet.name} are not tracked. Add TrackObjects to the CellProfiler"
+            " pipeline."
         )
     groups = [roles.labels(name) for name in ("condition", "replicate", "field")]
     keys = pd.DataFrame({n: key for n, key in enumerate([known, *groups]) if key is not None})

@@ -67,8 +67,9 @@ def _join_reporters(parts: Sequence[Traces], files: Sequence[str]) -> Traces:
         if len(unshared := names.symmetric_difference(own)):
             examples = ", ".join(unshared.get_level_values("cell")[:5])
             raise InputError(
-                f"The cells of {files[0]} and {file} disagree: {len(unshared)} are in only one of them "
-                f"({examples}). Cells are matched by name, so give both tables the same cells."
+                f"The cells of {files[0]} and {file} disagree: {len(unshared)} are in only one of"
+                f" them ({examples}). Cells are matched by name, so give both tables the same"
+                " cells."
             )
         slots = nearest_slots(times, part.times)
         off = np.abs(times[slots] - part.times) > 0.01 * usual_interval(times)
@@ -79,7 +80,8 @@ def _join_reporters(parts: Sequence[Traces], files: Sequence[str]) -> Traces:
             )
         if len(slots) < len(times):
             notes.append(
-                f"{file} has {len(slots)} of the {len(times)} times in {files[longest]}; the rest are gaps."
+                f"{file} has {len(slots)} of the {len(times)} times in {files[longest]}; the rest"
+                " are gaps."
             )
         aligned.append(part.select(own.get_indexer(names)).on_times(times))
     excluded = np.max([part.cells["excluded"].to_numpy(object) for part in aligned], axis=0)

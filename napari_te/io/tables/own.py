@@ -1,6 +1,7 @@
 """Our own traces.csv, and the two files beside it that hold what its columns cannot."""
 
 import json
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,10 +45,14 @@ def write_traces(folder: Path, traces: Traces) -> None:
 
 
 def is_own(path: Path) -> bool:
-    """Does a file begin as traces.csv does? One that a spreadsheet saved anew is read like any table."""
+    """Is this a traces.csv as we write it? One that a spreadsheet saved anew is not."""
     with path.open("rb") as stream:
         head = stream.readline(100_000).rstrip()
-    return head.startswith(HEAD) and head.endswith((b",excluded", b",excluded,replicate"))
+        stream.seek(-1, os.SEEK_END)
+        is_whole = stream.read() == b"\n"
+    return (
+        is_whole and head.startswith(HEAD) and head.endswith((b",excluded", b",excluded,replicate"))
+    )
 
 
 def read_own_traces(path: Path) -> Traces:

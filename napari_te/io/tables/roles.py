@@ -13,20 +13,33 @@ from napari_te.model.settings.tables import TableSettings
 _ID = "(?:id|no|nr|num|number|index|name|label)?"
 _UNITS = {"ms": "ms|msec", "s": "s|secs?|seconds?", "min": "m|mins?|minutes?", "h": "h|hrs?|hours?"}
 _UNIT = "|".join(_UNITS.values())
+_FIELDS = "field|fov|fieldofview|position|pos|site|series|scene|well|movie|file|image|xy|stage"
+_CONDITIONS = "condition|treatment|genotype|class|group|drug|dose|ligand|inhibitor|cellline"
 # Patterns for plain names, the likeliest first.
 NAMES = {
-    "cell": [f"(?:track|tracking){_ID}", r"trackobjectslabel\d*", f"(?:cell|particle){_ID}", f"(?:roi|region|nucleus){_ID}", "objectlabel|uniqueid", "id|label|object"],
-    "time": [f"(?:elapsed|real)?(?:time|t)(?:in)?(?:{_UNIT})", "(?:elapsed|real)?time(?:stamp)?|positiont|t", "sec|seconds|min|minutes|hours"],
+    "cell": [
+        f"(?:track|tracking){_ID}",
+        r"trackobjectslabel\d*",
+        f"(?:cell|particle){_ID}",
+        f"(?:roi|region|nucleus){_ID}",
+        "objectlabel|uniqueid",
+        "id|label|object",
+    ],
+    "time": [
+        f"(?:elapsed|real)?(?:time|t)(?:in)?(?:{_UNIT})",
+        "(?:elapsed|real)?time(?:stamp)?|positiont|t",
+        "sec|seconds|min|minutes|hours",
+    ],
     "frame": [f"(?:frame|timepoint){_ID}", "slice|tp", "imagenumber"],
-    "field": [f"(?:field|fov|fieldofview|position|pos|site|series|scene|well|movie|file|image|xy|stage){_ID}"],
-    "condition": [f"(?:condition|treatment|genotype|class|group|drug|dose|ligand|inhibitor|stimulus|cellline){_ID}"],
+    "field": [f"(?:{_FIELDS}){_ID}"],
+    "condition": [f"(?:{_CONDITIONS}){_ID}"],
     "replicate": [f"(?:replicate|rep|repeat|dish|day|experiment){_ID}"],
     "excluded": ["excluded"],
     "y": ["y|positiony|locationcentery|areashapecentery|centroidy|centroid0|ym|posy"],
     "x": ["x|positionx|locationcenterx|areashapecenterx|centroidx|centroid1|xm|posx"],
     "area": ["area|areashapearea"],
     "channel": ["ch|channel|reporter|sensor|variable|biosensor"],
-}  # fmt: skip
+}
 COMBINED = ("field", "condition")
 """Several columns may share these roles, as a well and a site do."""
 SUMMARY = re.compile(
@@ -106,6 +119,20 @@ def find_column(sheet: Sheet, name: str) -> int:
     raise InputError(f"{sheet.name} has no column {name}. It has: {listing}.")
 
 
+def drop_totals(sheet: Sheet) -> None:
+    """Rows such as Total or Mean at the foot of a table are neither cells nor times."""
+    totals, names = np.zeros(len(sheet), bool), []
+    for row in range(len(sheet) - 1, max(len(sheet) - 8, 0), -1):
+        first = sheet.row_text(row)[0]
+        if plain(first) in ("n", "min") or not SUMMARY.fullmatch(plain(first)):
+            break
+        totals[row] = True
+        names.append(first)
+    if names and len(set(names)) == len(names):
+        sheet.notes.append(f"The rows {', '.join(names[::-1])} at the foot were left out.")
+        sheet.drop_rows(totals)
+
+
 def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
     """The times and their unit. Rows that are remarks or totals are dropped, with a note."""
     times, unit = sheet.try_numbers(column), time_unit(sheet, column)
@@ -124,8 +151,9 @@ def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
             or not any(map(has_number, cells))
         ):
             raise InputError(
-                f"{sheet.where(row)} has values but no time in column {sheet.header[column] or column + 1}. "
-                "Correct the row, or name the time column (--time-column)."
+                f"{sheet.where(row)} has values but no time in column"
+                f" {sheet.header[column] or column + 1}. Correct the row, or name the time column"
+                " (--time-column)."
             )
         remarks += [] if repeated else [cells[0][:40]]
     if remarks:
@@ -135,7 +163,8 @@ def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
     sheet.drop_rows(untimed)
     if untimed.all():
         raise InputError(
-            f"{sheet.name} has no times in column {column + 1}. Name the time column (--time-column)."
+            f"{sheet.name} has no times in column {column + 1}. Name the time column"
+            " (--time-column)."
         )
     return times[~untimed], unit
 
@@ -143,7 +172,7 @@ def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
 def time_unit(sheet: Sheet, column: int) -> str:
     """From the column's name, or from a row of units below it; "" if neither says."""
     name = plain(sheet.header[column])
-    below = [plain(row[column]) for row in sheet.subheaders if column < len(row)]
+    below = [plain(row[column]) for row in sheet.top.below if column < len(row)]
     for unit, spellings in _UNITS.items():
         in_name = re.fullmatch(f"(?:elapsed|real)?(?:time|t)?(?:in)?(?:{spellings})", name)
         if in_name or any(re.fullmatch(spellings, text) for text in below):

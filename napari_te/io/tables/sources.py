@@ -11,7 +11,7 @@ import pandas as pd
 
 from napari_te.io.errors import reading, require_file
 from napari_te.io.tables.numbers import has_number
-from napari_te.io.tables.sheet import SAMPLE_ROWS, Opener
+from napari_te.io.tables.sheet import Opener
 from napari_te.model.errors import InputError
 from napari_te.model.settings.tables import TableSettings
 
@@ -67,7 +67,7 @@ def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, Opener]:
         }
     texts = {}
     for name, grid in grids.items():
-        if sum(any(has_number(str(cell)) for cell in row) for row in grid[: 20 * SAMPLE_ROWS]) > 2:
+        if sum(any(has_number(str(cell)) for cell in row) for row in grid[:1000]) > 2:
             stream = io.StringIO()
             csv.writer(stream, lineterminator="\n").writerows(
                 [_plain(cell) for cell in row] for row in grid

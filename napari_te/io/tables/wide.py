@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_te.io.tables.roles import NAMES, SUMMARY, Roles, plain, read_times
+from napari_te.io.tables.numbers import has_number
+from napari_te.io.tables.roles import SUMMARY, Roles, plain, read_times
 from napari_te.io.tables.sheet import Sheet
 from napari_te.model.errors import InputError
 from napari_te.model.traces import Traces
@@ -32,25 +33,24 @@ def has_cell_columns(sheet: Sheet) -> bool:
 
 def read_wide(sheet: Sheet, roles: Roles) -> Traces:
     """A reporter without a name of its own is called ""."""
-    clock = next(at for at in (roles["time"], roles["frame"], sheet.columns[0]) if at is not None)
+    clock = _find_clock(sheet, roles)
     others = [at for at in sheet.columns if at not in (clock, roles["time"], roles["frame"])]
     if sheet.columns[0] in others and not sheet.header[sheet.columns[0]]:
         others = others[1:]  # row numbers
-    corner = sheet.header[clock]
-    is_clock = any(
-        re.fullmatch(pattern, plain(corner)) for pattern in NAMES["time"] + NAMES["frame"]
-    )
-    layout, reporters = _lay_out(
-        sheet, others, "" if is_clock or clock != sheet.columns[0] else corner
-    )
-    if any(METAFLUOR.fullmatch(name) for name in sheet.header):
-        _drop_events(sheet, clock, others[0])
-    times, unit = read_times(sheet, clock)
+    corner = "" if clock is None else sheet.header[clock]
+    layout, reporters = _lay_out(sheet, others, "" if clock in roles.taken else corner)
+    if clock is None:
+        times, unit, corner = np.arange(len(sheet), dtype=float), "frame", "the order of the rows"
+    else:
+        if any(METAFLUOR.fullmatch(name) for name in sheet.header):
+            _drop_events(sheet, clock, others[0])
+        times, unit = read_times(sheet, clock)
     order = np.argsort(times, kind="stable")
     if (repeated := np.diff(times[order]) == 0).any():
         raise InputError(
-            f"{sheet.name} has the time {times[order][repeated.argmax()]:g} twice. If a row is a cell "
-            "at one time, name the columns (--cell-column, --time-column); else remove the repeat."
+            f"{sheet.name} has the time {times[order][repeated.argmax()]:g} twice. If a row is a"
+            " cell at one time, name the columns (--cell-column, --time-column); else remove the"
+            " repeat."
         )
     cells = list(layout[reporters[0]])
 
@@ -89,12 +89,25 @@ def subtract_background(traces: Traces, sheet: Sheet) -> Traces:
     return replace(traces, values=values).select(~found)
 
 
+def _find_clock(sheet: Sheet, roles: Roles) -> int | None:
+    """The time column: by name, or else the first, unless that looks like one more cell."""
+    if named := [at for at in (roles["time"], roles["frame"]) if at is not None]:
+        return named[0]
+    first = sheet.columns[0]
+    values = sheet.try_numbers(first)
+    values = values[np.isfinite(values)]
+    steps = np.diff(np.sort(values))
+    in_order = (np.diff(values) >= 0).all()
+    evenly_spaced = len(steps) > 0 and np.allclose(steps, steps[0], rtol=0.05)
+    return first if not has_number(sheet.header[first]) and (in_order or evenly_spaced) else None
+
+
 def _lay_out(sheet: Sheet, columns: list[int], name: str) -> tuple[Layout, list[str]]:
     """The columns of each quantity, and which quantities are reporters."""
     names = {at: sheet.header[at] for at in columns}
     layout: Layout = {}
     if has_cell_columns(sheet):
-        waves = re.search(r"Wavelength Names:\t([^\"\n]*)", sheet.preamble)
+        waves = re.search(r"Wavelength Names:\t([^\"\n]*)", sheet.top.title)
         labels = {
             f"W{n} Avg": wave.strip()
             for n, wave in enumerate(waves[1].split("\t") if waves else (), 1)
@@ -115,20 +128,11 @@ def _lay_out(sheet: Sheet, columns: list[int], name: str) -> tuple[Layout, list[
             _add(layout, quantity, cell, at, sheet)
         beside = re.compile(r"W\d+ (Sum|Area)" if waves or name not in layout else ".+")
         return layout, [q for q in layout if q == name or not beside.fullmatch(q)]
-    if totals := [at for at, header in names.items() if SUMMARY.fullmatch(plain(header))]:
-        sheet.notes.append(
-            f"Columns that are no cells were left out: {', '.join(names[at] for at in totals)}."
-        )
-    for at in (at for at in columns if at not in totals):
-        if not sheet.is_numeric(at) and plain(names[at]) in (
-            "label",
-            "note",
-            "notes",
-            "comment",
-            "comments",
-            "event",
-        ):
-            continue
+    others = [at for at in columns if SUMMARY.fullmatch(plain(names[at])) or sheet.is_text(at)]
+    if others:
+        listing = ", ".join(names[at] for at in others)
+        sheet.notes.append(f"Columns that are no cells were left out: {listing}.")
+    for at in sorted({*columns} - {*others}):
         if not names[at]:
             raise InputError(
                 f"Column {at + 1} of {sheet.name} has values but no name. Name its cell."
@@ -143,7 +147,8 @@ def _add(layout: Layout, quantity: str, cell: str, column: int, sheet: Sheet) ->
     if layout.setdefault(quantity, {}).setdefault(cell, column) != column:
         count = Counter(sheet.header)[sheet.header[column]]
         raise InputError(
-            f"{sheet.name} has {count} columns named {sheet.header[column]}. Give each cell a name of its own."
+            f"{sheet.name} has {count} columns named {sheet.header[column]}. Give each cell a name"
+            " of its own."
         )
 
 

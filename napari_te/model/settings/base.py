@@ -59,6 +59,9 @@ def _parse_seconds(value: Any) -> Any:
 
 def split_commas(value: Any) -> Any:
     """Let "1,2,3" or a lone 1 stand for a list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if value is None or value == "auto":
+        return []
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [value] if isinstance(value, int | float) else value

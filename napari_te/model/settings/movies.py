@@ -31,7 +31,10 @@ class MovieSettings(Settings):
         "Sizes unfold a flat stack: TP3C2YX. Empty: as the file says.",
     )
     z: Annotated[str, BeforeValidator(_check_z)] = setting(
-        "max", "Z planes", "max or mean to project a stack, or the number of one plane."
+        "mean",
+        "Z planes",
+        "mean or max to project a stack, or the number of one plane. Only the mean keeps ratios"
+        " true.",
     )
     channel_names: Annotated[tuple[str, ...], Commas] = setting(
         (), "Channel names", "Names for the channels, in order. Empty: as the file says."

@@ -28,7 +28,8 @@ class CellsPage(Page):
         self._link, self._previewed = link, ""
         self.source = narrow(QComboBox())
         self.source.setToolTip(
-            "<p>Outlines from another tool can take the place of ours, for the field in the viewer.</p>"
+            "<p>Outlines from another tool can take the place of ours, for the field in the"
+            " viewer.</p>"
         )
         self.source.activated.connect(self._on_source)
         outlines = QWidget()
@@ -48,7 +49,8 @@ class CellsPage(Page):
     def refresh(self) -> None:
         super().refresh()
         names = self.channel_names()
-        self.forms["cells"].offer("segment", names)
+        sensors = [",".join(r.channels) for r in self.session.experiment.traces.reporters]
+        self.forms["cells"].offer("segment", [*names, *(own for own in sensors if "," in own)])
         self.preview.setEnabled(self.session.field is not None and not self.need())
         self.source.clear()
         self.source.addItem(AUTOMATIC, None)
@@ -75,7 +77,10 @@ class CellsPage(Page):
                 self._previewed
                 or "Check the outlines with a preview, then find the cells in all frames."
             )
-        return f"Cells are tracked in {len(jobs)} field{'s' * (len(jobs) > 1)}. Move the slider to check that each keeps its colour."
+        return (
+            f"Cells are tracked in {len(jobs)} field{'s' * (len(jobs) > 1)}. Move the slider to"
+            " check that each keeps its colour."
+        )
 
     def _own_labels(self) -> str | None:
         field, inputs = self.session.field, self.session.experiment.inputs

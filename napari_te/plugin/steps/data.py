@@ -8,6 +8,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_te.io.experiments import LAYER
+from napari_te.io.movies import FORMATS
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
 from napari_te.pipeline.describe import describe_inputs
@@ -94,7 +95,10 @@ class DataPage(Page):
     def need(self) -> str:
         if self.session.experiment.inputs:
             return ""
-        return "Drop movies or tables of traces here. To try it out, use File ▸ Open Sample ▸ Transfer entropy."
+        return (
+            "Drop movies or tables of traces on this panel, or press Layers for a movie that is"
+            " open already. To try it out, use File ▸ Open Sample ▸ Transfer entropy."
+        )
 
     def outcome(self) -> str:
         return describe_inputs(self.session.analysis, most=4) if self.session.analysis else ""
@@ -130,9 +134,16 @@ class DataPage(Page):
             layers = chosen_images(self._viewer)
         except InputError as error:
             return self.session.report(error)
-        self.session.layers[layers[0].name] = opener(layers)
         for layer in layers:
             layer.visible = False  # they are shown again, with their axes settled
+        source = layers[0].source
+        if (
+            source.path
+            and source.reader_plugin == "napari"
+            and Path(source.path).suffix.lower() in FORMATS
+        ):
+            return self.add([source.path])  # the file tells the axes and times that napari left out
+        self.session.layers[layers[0].name] = opener(layers)
         self.session.forget_fields()
         return self.add([LAYER + layers[0].name])
 

@@ -35,7 +35,8 @@ class TracesPage(Page):
         )
         self.picture = narrow(QComboBox())
         self.picture.setToolTip(
-            "<p>Show a reporter in colour, weighted by brightness, with the same limits in all frames.</p>"
+            "<p>Show a reporter in colour, weighted by brightness, with the same limits in all"
+            " frames.</p>"
         )
         self.picture.activated.connect(self._on_picture)
         self.export = button(

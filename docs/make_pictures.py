@@ -1,0 +1,93 @@
+"""Makes the manual's pictures: python -m docs.make_pictures [FOLDER_FOR_ALL_SCREENSHOTS]
+
+Needs a display. With a folder, it also saves every step and plot there, in both themes.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.driver import Driver
+from napari_te.pipeline.demo import simulated_experiment
+from napari_te.plugin.forms import Fold
+from napari_te.plugin.session import Cell
+from napari_te.simulate.movie import Simulation
+
+DOCS = Path(__file__).parent
+
+
+def save(gui, widget, path):
+    gui.settle()
+    widget.grab().save(str(path))
+    Image.open(path).convert("RGB").quantize(256, dither=Image.Dither.NONE).save(
+        path, optimize=True
+    )
+
+
+def for_the_manual(gui):
+    gui.viewer.open_sample("napari-te", "simulated")
+    gui.settle()
+    gui.open_page(gui.panel.cells)
+    gui.click(gui.panel.cells.preview)
+    save(gui, gui.panel.window(), DOCS / "images" / "cells.png")
+    gui.click(gui.panel.run_all)
+    gui.session.select(Cell("field1", "12"))
+    save(gui, gui.panel.window(), DOCS / "images" / "overview.png")
+    gui.open_page(gui.panel.traces)
+    gui.choose(gui.panel.traces.picture, "Show RAF in colour")
+    gui.click_plot(gui.plots.right, 11)
+    save(gui, gui.panel.window(), DOCS / "images" / "checking.png")
+    for name in ("exact_te", "estimate_against_truth"):
+        script, picture = DOCS / "examples" / f"{name}.py", DOCS / "images" / f"{name}.png"
+        subprocess.run([sys.executable, script, picture], check=True)
+
+
+def everything(gui, folder, scratch):
+    """Two conditions with replicates and three pairs of lags, so that every plot has content."""
+    rows = []
+    for seed, (condition, coupling) in enumerate(
+        [("EGF", 0.8), ("EGF", 0.8), ("starved", 0), ("starved", 0)]
+    ):
+        simulation = Simulation(
+            fields=2, coupling=coupling, seed=seed, division_rate=0.004, drift=0.8
+        )
+        experiment = simulated_experiment(scratch / f"dish{seed}", simulation)
+        rows.append(
+            experiment.inputs[0].changed(condition=condition, replicate=f"day {seed % 2 + 1}")
+        )
+    options = {"inputs": rows, "lags": "1,2,3", "control": "starved"}
+    gui.session.start_anew(lambda _: experiment.with_options(options), until="screen")
+    gui.settle()
+    gui.panel.screening.scan.click()
+    gui.settle()
+    gui.panel.screening.plan.click()
+    gui.settle()
+    for theme in ("dark", "light"):
+        gui.viewer.theme = theme
+        kinds = gui.plots.left_kind, gui.plots.right_kind
+        for at in range(max(kind.count() for kind in kinds)):
+            for kind in kinds:
+                kind.setCurrentIndex(at % kind.count())
+            save(gui, gui.plots, folder / f"{theme}-plots-{at}.png")
+            if at == 0:
+                gui.click_plot(gui.plots.right, 11)
+        for page in gui.panel.pages:
+            gui.open_page(page)
+            save(gui, gui.panel.window(), folder / f"{theme}-{page.step}.png")
+            for fold in page.findChildren(Fold):
+                fold.button.setChecked(True)
+            save(gui, page.widget(), folder / f"{theme}-unfolded-{page.step}.png")
+            for fold in page.findChildren(Fold):
+                fold.button.setChecked(False)
+
+
+if __name__ == "__main__":
+    driver = Driver()
+    for_the_manual(driver)
+    if len(sys.argv) > 1:
+        with tempfile.TemporaryDirectory() as scratch:
+            everything(driver, Path(sys.argv[1]), Path(scratch))
+    driver.viewer.close()
