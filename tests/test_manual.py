@@ -23,7 +23,9 @@ def blocks(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 def test_commands_and_code(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -1,25 +1,24 @@
 """The steps in order: open, find cells, extract traces, screen. All front ends use these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from napari_te.entropy.screening import screen
 from napari_te.io.cache import Cache
-from napari_te.io.experiments import LAYER
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import Result
-from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline import curation
 from napari_te.pipeline.calibration import Calibrator
+from napari_te.pipeline.checks import check_stimuli, checked_jobs
 from napari_te.pipeline.fields import FieldJob
 from napari_te.pipeline.inputs import Field, Layers, holds_tables, open_fields
 from napari_te.pipeline.scheduling import run_fields
-from napari_te.pipeline.tables import check_stimulus, place, read_tables
+from napari_te.pipeline.tables import place, read_tables
 from napari_te.sensors.baseline import correct_baseline
 from napari_te.sensors.extraction import field_traces
 from napari_te.sensors.quality import count_exclusions
@@ -67,30 +66,12 @@ def analyse(
 ) -> Analysis:
     """Take an experiment up to a step, redoing nothing that `cache` or `previous` still holds."""
     wanted = STEPS[: STEPS.index(until) + 1]
-    if previous is not None and "traces" in wanted and previous.is_current("traces", experiment):
-        jobs = tuple(replace(job, experiment=experiment) for job in previous.jobs)
-        analysis = replace(
-            previous, experiment=experiment, jobs=jobs, step="traces", result=None, problem=""
-        )
-    elif previous is not None and previous.fields and previous.is_current("data", experiment):
-        opened = {
-            name: why
-            for name, why in previous.failures.items()
-            if name not in {f.name for f in previous.fields}
-        }
-        analysis = Analysis(experiment, fields=previous.fields, failures=opened)
-    elif _same_tables(previous, experiment) or holds_tables(experiment):
-        analysis = _from_tables(experiment, previous)
-    else:
-        progress("Opening", 0, 1)
-        fields, failures = open_fields(experiment, layers or {})
-        analysis = Analysis(experiment, fields=tuple(fields), failures=failures)
-
+    analysis = _reused(previous, experiment) or _opened(experiment, layers or {}, progress)
     if analysis.step == "data" and "cells" in wanted:
-        analysis = _from_movies(
-            analysis, cache, "traces" in wanted, layers or {}, progress, scheduler
-        )
-    if "screen" not in wanted or analysis.traces is None:
+        analysis = _measured(analysis, cache, "traces" in wanted, layers or {}, progress, scheduler)
+    if analysis.step == "traces" and analysis.traces is None:
+        analysis = _extracted(analysis, progress)
+    if "screen" not in wanted or analysis.traces is None or analysis.result is not None:
         return analysis
     try:
         result = screen(analysis.traces, progress=progress, **dict(experiment.screen))
@@ -99,21 +80,37 @@ def analyse(
     return replace(analysis, step="screen", result=result)
 
 
-def _same_tables(previous: Analysis | None, experiment: Experiment) -> bool:
-    """Whether `previous` holds these tables' traces, whose files may be gone by now."""
-    if previous is None or previous.fields or previous.unedited is None:
-        return False
-    return previous.is_current("traces", experiment.changed(edits=previous.experiment.edits))
-
-
-def _from_tables(experiment: Experiment, previous: Analysis | None) -> Analysis:
-    if (
-        previous is not None
-        and previous.unedited is not None
-        and _same_tables(previous, experiment)
+def _reused(previous: Analysis | None, experiment: Experiment) -> Analysis | None:
+    """What of an earlier analysis still holds. It is kept even if its files are gone by now."""
+    if previous is None or not previous.is_current("data", experiment):
+        return None
+    before = previous.experiment
+    jobs = tuple(replace(job, experiment=experiment) for job in previous.jobs)
+    same = replace(previous, experiment=experiment, jobs=jobs)
+    if previous.is_current("screen", experiment):
+        return same
+    traced = replace(same, step="traces", result=None, problem="")
+    if previous.is_current("traces", experiment):
+        return traced
+    if not previous.fields:
+        unchanged = previous.is_current("traces", experiment.changed(edits=before.edits))
+        return _with_traces(traced, previous.unedited) if unchanged and previous.unedited else None
+    if previous.is_current(
+        "traces", experiment.changed(edits=before.edits, quality=before.quality)
     ):
-        return _with_traces(Analysis(experiment), previous.unedited)
-    _check_stimuli(experiment)
+        return replace(traced, traces=None)  # the sums stand
+    names = {own.name for own in previous.fields}
+    unopened = {name: why for name, why in previous.failures.items() if name not in names}
+    return Analysis(experiment, fields=previous.fields, failures=unopened)
+
+
+def _opened(experiment: Experiment, layers: Layers, progress: Progress) -> Analysis:
+    """Movies are opened; tables are read, which gives their traces."""
+    progress("Opening", 0, 1)
+    if not holds_tables(experiment):
+        fields, failures = open_fields(experiment, layers)
+        return Analysis(experiment, fields=tuple(fields), failures=failures)
+    check_stimuli(experiment)
     if any(r.needs_calibration and None in (r.d, r.a) for r in experiment.traces.reporters):
         raise InputError(
             "Tables need the bleed-through as numbers. Calibrate first, then give d and a."
@@ -122,7 +119,7 @@ def _from_tables(experiment: Experiment, previous: Analysis | None) -> Analysis:
     return _with_traces(Analysis(experiment), traces)
 
 
-def _from_movies(
+def _measured(
     analysis: Analysis,
     cache: Cache,
     measure: bool,
@@ -130,103 +127,45 @@ def _from_movies(
     progress: Progress,
     scheduler: str | None,
 ) -> Analysis:
+    """With the cells of all fields tracked, and their channels summed if `measure` asks for it."""
     experiment = analysis.experiment
-    jobs = _checked_jobs(analysis.fields, experiment, cache, measure, layers)
+    jobs = checked_jobs(analysis.fields, experiment, cache, measure, layers)
     calibrator = Calibrator(experiment, cache, progress)
-    settings = calibrator.settings() if measure else experiment.traces
-    problems = run_fields(jobs, measure, progress, scheduler)
+    settings = calibrator.settings() if measure else None
+    problems = dict(zip(jobs, run_fields(jobs, measure, progress, scheduler), strict=True))
     failures = {
         **analysis.failures,
-        **{j.field.name: why for j, why in zip(jobs, problems, strict=True) if why},
+        **{job.field.name: why for job, why in problems.items() if why},
     }
-    jobs = [job for job, why in zip(jobs, problems, strict=True) if not why]
-    if not jobs:
+    if not (jobs := [job for job, why in problems.items() if not why]):
         raise InputError(" ".join(list(failures.values())[:3]))
     curation.check_edits(jobs)
-    analysis = replace(analysis, step="cells", jobs=tuple(jobs), failures=failures)
-    if not measure:
-        return analysis
-    parts = []
-    for done, job in enumerate(jobs):
-        progress("Extracting traces", done, len(jobs))
+    return replace(
+        analysis,
+        step="traces" if measure else "cells",
+        jobs=tuple(jobs),
+        failures=failures,
+        calibrated=settings,
+        calibrations=tuple(calibrator.fits),
+        control_jobs=tuple(calibrator.jobs),
+    )
+
+
+def _extracted(analysis: Analysis, progress: Progress) -> Analysis:
+    experiment, parts = analysis.experiment, []
+    settings = analysis.calibrated or experiment.traces
+    for done, job in enumerate(analysis.jobs):
+        progress("Extracting traces", done, len(analysis.jobs))
         traces = field_traces(curation.edited_measurements(job), settings, experiment.quality)
         parts.append(place(traces, experiment.inputs[job.field.row], job.field.name))
     pooled = Traces.pool(parts)
     notes = [
         f"{fit.name} is {fit.slope:.4f}, from {fit.used.sum()} control cells."
-        for fit in calibrator.fits
+        for fit in analysis.calibrations
     ]
-    notes += [f"{name} is left out. {why}" for name, why in failures.items()]
+    notes += [f"{name} is left out. {why}" for name, why in analysis.failures.items()]
     pooled = replace(pooled, notes=(*pooled.notes, *notes))
-    analysis = replace(
-        analysis,
-        calibrations=tuple(calibrator.fits),
-        control_jobs=tuple(calibrator.jobs),
-        calibrated=settings,
-    )
     return _with_traces(analysis, correct_baseline(pooled, settings, experiment.screen.control))
-
-
-def _checked_jobs(
-    fields: Sequence[Field], experiment: Experiment, cache: Cache, measure: bool, layers: Layers
-) -> list[FieldJob]:
-    """Everything that can be known to be wrong is reported now, in one message."""
-    _check_stimuli(experiment)
-    jobs, problems = [], []
-    if measure and not experiment.traces.reporters:
-        problems.append(
-            "Add a reporter (--reporter), such as ERK=ratio:2/1, ERK=ktr:2 or SOS=intensity:1."
-        )
-    if not measure:
-        experiment = experiment.with_options(
-            {"reporters": (), "dark": None, "flat": None, "grow_into": None}
-        )
-    for own in fields:
-        row = experiment.inputs[own.row]
-        try:
-            check_stimulus(row.stimulus_frame, own.shape[0], own.name)
-            if (
-                row.labels
-                and "{name}" not in row.labels
-                and sum(f.row == own.row for f in fields) > 1
-            ):
-                raise InputError(
-                    f"Each field needs its own labels, not all {row.labels}: write {{name}} for the"
-                    " field's name."
-                )
-            opener = layers.get(row.labels.removeprefix(LAYER)) if row.labels else None
-            labels = opener(MovieSettings())[0] if opener else None
-            jobs.append(FieldJob(own, experiment, cache, labels).keyed())
-        except InputError as error:
-            problems.append(str(error))
-    if measure and not problems:
-        _rehearse_pooling(fields, experiment)
-    if problems:
-        problems = list(dict.fromkeys(problems))
-        raise InputError(
-            " ".join(problems[:4]) + f" And {len(problems) - 4} more." * (len(problems) > 4)
-        )
-    return jobs
-
-
-def _rehearse_pooling(fields: Sequence[Field], experiment: Experiment) -> None:
-    """Times that do not fit, or a missing baseline, must not show only after hours of work."""
-    parts = []
-    for own in fields:
-        unit = "frame" if own.movie.times is None else "s"
-        ones = Traces.from_arrays(
-            {"": [[1.0] * own.shape[0]]}, own.movie.times, own.name, time_unit=unit
-        )
-        parts.append(place(ones, experiment.inputs[own.row], own.name))
-    correct_baseline(Traces.pool(parts), experiment.traces, experiment.screen.control)
-
-
-def _check_stimuli(experiment: Experiment) -> None:
-    if len({row.stimulus_frame is None for row in experiment.inputs}) > 1:
-        raise InputError(
-            "Some inputs have a stimulus frame and some have none. Give it for all, also for"
-            " controls, so that they align."
-        )
 
 
 def _with_traces(analysis: Analysis, unedited: Traces) -> Analysis:

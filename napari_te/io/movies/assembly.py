@@ -57,7 +57,7 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
                 plane.take(range(start, start + frame_shape[cut]), axis=cut) for plane in planes
             ]
         peak = reduce(np.fmax, planes)
-        return np.mean(planes, axis=0, dtype=np.float32) if averaged else peak, peak
+        return np.asarray(np.mean(planes, 0, np.float32)) if averaged else peak, peak
 
     times, delays = _timing(stack, position, depths, settings, notes)
     label = ""
