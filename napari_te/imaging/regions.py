@@ -103,14 +103,17 @@ class Regions:
 def without_background(ring: Objects, image: np.ndarray) -> Objects:
     """A ring without the pixels that lie beyond its cell. `image` is free of background."""
     # Smoothing keeps noise from deciding, which would bias the sum of a dim cell.
-    smooth = cv2.sepFilter2D(image, -1, _THIRDS, _THIRDS).ravel()[ring.pixels]
-    known = np.isfinite(smooth)
-    smooth[~known] = 0
+    smooth = cv2.sepFilter2D(image, -1, _THIRDS, _THIRDS)
     # Weighted by brightness, the mean is the cytoplasm's however much background there is.
-    lit = np.maximum(smooth, 0)
-    level = ring.sum(lit * lit) / np.maximum(ring.sum(lit), 1e-30)
-    inside = smooth >= (CYTOPLASM_LEVEL * level).astype(np.float32)[ring.owners]
-    return _select(ring, inside | ~known)
+    lit = np.fmax(smooth.ravel()[ring.pixels], 0)
+    floors = CYTOPLASM_LEVEL * ring.sum(lit * lit) / np.maximum(ring.sum(lit), 1e-30)
+    floors = floors.astype(np.float32)[ring.owners]
+    # A pixel next to the background is partly background, unless the cell has no others.
+    inner = ~(erode(smooth, 1).ravel()[ring.pixels] < floors)
+    roomy = (ring.sum(inner) >= 0.2 * ring.areas)[ring.owners]
+    return _select(
+        ring, np.where(roomy, inner, ~(lit < floors)) | np.isnan(image.ravel()[ring.pixels])
+    )
 
 
 def _select(objects: Objects, keep: np.ndarray) -> Objects:

@@ -175,7 +175,7 @@ def _plausible(objects: Objects, signal: np.ndarray, noise: float, diameter: flo
 def _strongest_scale(image: np.ndarray) -> float:
     """The diameter at which bright blobs stand out most, in a pyramid of band-pass filters."""
     start = max(round(np.sqrt(image.size) / 1500), 1)
-    level = blur(shrink(image, start), 1.0)
+    level = _without_uneven_light(blur(shrink(image, start), 1.0))
     low, high = np.quantile(level[::3, ::3], [0.05, 0.995])
     # The root lets dim objects count beside bright ones.
     level = np.sqrt(np.maximum(level - low, 0) + 0.05 * (high - low))
@@ -189,3 +189,15 @@ def _strongest_scale(image: np.ndarray) -> float:
                 best, strongest = 3.4 * sigma * factor, strength
         level, factor = shrink(level, 2), 2 * factor
     return best
+
+
+def _without_uneven_light(image: np.ndarray) -> np.ndarray:
+    """A slope or a vignette would pass for one huge cell. Unlike a cell, a paraboloid fits it."""
+    factor = max(min(image.shape) // 48, 1)
+    floor = dilate(erode(shrink(image, factor), 3), 3)
+    y, x = np.indices(floor.shape).reshape(2, -1) / max(floor.shape)
+    design = np.stack([np.ones_like(y), y, x, y * y, y * x, x * x], axis=1)
+    light = (design @ np.linalg.lstsq(design, floor.ravel())[0]).reshape(floor.shape)
+    if np.var(floor - light) >= 0.15 * np.var(floor):
+        return image
+    return image - enlarge(light.astype(np.float32), factor, image.shape)

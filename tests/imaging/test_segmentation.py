@@ -56,6 +56,12 @@ def test_masks_do_not_follow_brightness_unit_or_offset():
         assert Objects.of(nte.segment(changed)).areas == pytest.approx(areas, rel=0.04)
 
 
+def test_a_steep_background_is_not_taken_for_a_cell():
+    image, truth = discs([(30, 30), (85, 50), (40, 110), (90, 125)], [100] * 4, radius=7)
+    noisy = np.random.default_rng(0).poisson(image + 200 + 5 * np.arange(160))
+    assert f1(match_counts(truth, nte.segment(noisy))) == 1
+
+
 def test_cells_with_a_dark_nucleus_are_whole():
     centres = [(30, 30), (85, 50), (40, 110), (90, 125)]
     cells, truth = discs(centres, [100] * 4, radius=20)
