@@ -111,7 +111,10 @@ def _background(smooth: np.ndarray, diameter: float) -> np.ndarray:
     factor = max(int(diameter / 4), 1)
     coarse = shrink(smooth, factor)
     radius = BACKGROUND_REACH * diameter / factor
-    opened = dilate(erode(coarse, radius), radius)
+    # Without a margin, the top of a slope at the frame's edge would be shaved off as an object.
+    pad = int(radius) + 1
+    padded = cv2.copyMakeBorder(coarse, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    opened = dilate(erode(padded, radius), radius)[pad:-pad, pad:-pad]
     return enlarge(blur(opened, radius / 4), factor, smooth.shape)
 
 

@@ -10,6 +10,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer
 
 from napari_te.model.progress import Progress
+from napari_te.plugin.events import listen
 from napari_te.plugin.layer_data import (
     ROLE,
     LayerData,
@@ -67,17 +68,10 @@ class ViewerLink(QObject):
         session.frame_changed.connect(
             lambda _: self._following.isActive() or self._following.start(FOLLOW_MS)
         )
-        slider, clicks, moved, clicked = (
-            viewer.dims.events.point,
-            viewer.mouse_drag_callbacks,
-            self._on_slider,
-            self._on_mouse,
-        )
-        slider.connect(moved)
+        listen(self, viewer.dims.events.point, self._on_slider)
+        clicks, clicked = viewer.mouse_drag_callbacks, self._on_mouse
         clicks.append(clicked)
-        self.destroyed.connect(
-            lambda: (slider.disconnect(moved), clicked in clicks and clicks.remove(clicked))
-        )
+        self.destroyed.connect(lambda: clicked in clicks and clicks.remove(clicked))
 
     @property
     def busy(self) -> bool:

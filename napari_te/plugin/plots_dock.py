@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from napari.utils.theme import get_theme
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFileDialog,
-    QMenu,
     QPushButton,
     QSplitter,
     QVBoxLayout,
@@ -26,11 +24,13 @@ from napari_te.model.traces import Traces
 from napari_te.plots.comparison import draw_comparison
 from napari_te.plots.diagnostics import draw_calibrations, draw_scatter
 from napari_te.plots.drawing import Drawing, Theme
-from napari_te.plots.entropy import default_rows, draw_entropy, draw_lag_grid, draw_timeline
+from napari_te.plots.entropy import draw_entropy, draw_lag_grid, draw_timeline
 from napari_te.plots.traces import draw_traces
 from napari_te.plugin.canvas import Canvas, Draw, Mark
+from napari_te.plugin.events import listen
 from napari_te.plugin.forms import button, column, narrow, row
 from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.show_menu import ShowMenu
 
 TRACE_STYLES = {"Single cells": "cells", "Median and band": "band", "Heat map": "heat map"}
 SCATTER, CALIBRATION = "Cells behind a point", "Bleed-through fit"
@@ -41,11 +41,6 @@ ENTROPY, BY_CONDITION, LAG_GRID, TIMELINE, COMPARISON = (
     "Who drives whom",
     "Compare conditions",
 )
-CHOICES = {
-    "direction": ["source", "target"],
-    "lags": ["source_lag", "target_lag"],
-    "condition": ["condition"],
-}
 EXPORT_SIZE = (9, 4.8)
 
 
@@ -64,7 +59,7 @@ class PlotsDock(QWidget):
         self.left_kind, self.right_kind = narrow(QComboBox()), narrow(QComboBox())
         self.left_kind.addItems([*TRACE_STYLES, SCATTER, CALIBRATION])
         self.right_kind.addItems([ENTROPY, BY_CONDITION, LAG_GRID, TIMELINE, COMPARISON])
-        self.menu, choose = QMenu(self), QPushButton("Show")
+        self.menu, choose = ShowMenu(self), QPushButton("Show")
         choose.setToolTip("Choose the directions, lags and conditions to overlay.")
         choose.setMenu(self.menu)
         self.paper_marks = QCheckBox("Paper's rule")
@@ -98,9 +93,7 @@ class PlotsDock(QWidget):
         session.cell_selected.connect(self._on_cell)
         session.frame_changed.connect(self._move_cursor)
         session.field_changed.connect(self._move_cursor)
-        themes, follow = viewer.events.theme, self._follow_theme
-        themes.connect(follow)
-        self.destroyed.connect(lambda: themes.disconnect(follow))
+        listen(self, viewer.events.theme, self._follow_theme)
         self._on_analysed()
         self._follow_theme()
 
@@ -159,7 +152,7 @@ class PlotsDock(QWidget):
         if result is not self._result:
             self._point = None
         self._traces, self._result = traces, result
-        self._offer_choices()
+        self.menu.offer(result)
         self._draw_right()
         if self.left_kind.currentText() == SCATTER and self._point is None:
             self.left_kind.setCurrentIndex(0)
@@ -167,50 +160,6 @@ class PlotsDock(QWidget):
             self._draw_left()
         self._on_cell()
         self._move_cursor()
-
-    def _offer_choices(self) -> None:
-        """Keep what is ticked for as long as the same is on offer."""
-        ticked = {action.text(): action.isChecked() for action in self.menu.actions()}
-        self.menu.clear()
-        for part, columns in CHOICES.items() if self._result else ():
-            assert self._result is not None
-            offered = (
-                self._result.table[columns].drop_duplicates().itertuples(index=False, name=None)
-            )
-            usual = set(default_rows(self._result)[columns].itertuples(index=False, name=None))
-            texts = {
-                key: f"lags {key}" if part == "lags" else " → ".join(key).replace("&", "&&")
-                for key in offered
-            }
-            known = all(text in ticked for text in texts.values()) and any(
-                ticked[text] for text in texts.values()
-            )
-            for key, text in texts.items():
-                action = self.menu.addAction(text)
-                action.setCheckable(True)
-                action.setChecked(
-                    ticked[text] if known and self._result.settings.lags else key in usual
-                )
-                action.setProperty("part", part)
-                action.setProperty("key", repr(key))
-            self.menu.addSeparator()
-
-    def _chosen_rows(self, *parts: str) -> pd.DataFrame:
-        assert self._result is not None
-        rows = self._result.table
-        for part in parts:
-            ticked = {
-                a.property("key")
-                for a in self.menu.actions()
-                if a.isChecked() and a.property("part") == part
-            }
-            rows = rows[
-                [
-                    repr(key) in ticked
-                    for key in rows[CHOICES[part]].itertuples(index=False, name=None)
-                ]
-            ]
-        return rows
 
     def _draw_both(self) -> None:
         self._draw_left()
@@ -234,7 +183,7 @@ class PlotsDock(QWidget):
                 )
         elif traces is not None:
             conditions = (
-                list(self._chosen_rows("condition")["condition"].unique()) if self._result else ()
+                list(self.menu.rows("condition")["condition"].unique()) if self._result else ()
             )
             plot = partial(
                 draw_traces, traces=traces, style=TRACE_STYLES[kind], conditions=conditions
@@ -247,7 +196,7 @@ class PlotsDock(QWidget):
         plot: Draw | str = self._extras.get(kind, "Transfer entropy appears here after the screen.")
         if self._result is not None and kind not in self._extras:
             all_lags = kind in (LAG_GRID, TIMELINE)
-            rows = self._chosen_rows("direction", "condition", *(() if all_lags else ("lags",)))
+            rows = self.menu.rows("direction", "condition", *(() if all_lags else ("lags",)))
             draw: Any = {
                 ENTROPY: partial(draw_entropy, overlay=True, paper_marks=marks),
                 BY_CONDITION: partial(draw_entropy, paper_marks=marks),
@@ -268,14 +217,11 @@ class PlotsDock(QWidget):
             "left": self.left_kind.currentText(),
             "right": self.right_kind.currentText(),
             "paper_marks": self.paper_marks.isChecked(),
-            "ticked": {
-                action.text(): action.isChecked() for action in self.menu.actions() if action.text()
-            },
+            "ticked": self.menu.ticks(),
         }
 
     def _restore(self, view: dict[str, Any]) -> None:
-        for action in self.menu.actions():
-            action.setChecked(bool(view.get("ticked", {}).get(action.text(), action.isChecked())))
+        self.menu.set_ticks(view.get("ticked", {}))
         self.left_kind.setCurrentText(view.get("left", ""))
         self.right_kind.setCurrentText(view.get("right", ""))
         self.paper_marks.setChecked(bool(view.get("paper_marks")))

@@ -197,7 +197,10 @@ def test_split_view_halves_are_channels(tmp_path):
 @pytest.mark.parametrize("version", [2, 3])
 def test_ome_zarr(tmp_path, version):
     group = zarr.open_group(tmp_path / "a.ome.zarr", mode="w", zarr_format=version)
-    group.create_array("0", data=(stack := pixels(4, 2, 3)), chunks=(1, 1, 1, 24, 32))
+    stack = pixels(4, 2, 3)
+    group.create_array("0", shape=stack.shape, dtype=stack.dtype, chunks=(1, 1, 1, 24, 32))[:] = (
+        stack
+    )
     axes = [{"name": "t", "type": "time", "unit": "minute"}, {"name": "c", "type": "channel"}]
     axes += [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"]
     scale = [{"type": "scale", "scale": [2, 1, 1, 0.3, 0.3]}]

@@ -104,8 +104,9 @@ def _open(path: Path) -> list[Stack]:
             "folder of TIFF, PNG or JPEG images."
         )
     kind, module, function = FORMATS.get(suffix, TIFF)
+    opener = getattr(import_module(f"{__name__}.{module}"), function)
     with reading(path.name, kind):
-        return getattr(import_module(f"{__name__}.{module}"), function)(path)
+        return opener(path)
 
 
 def _open_parts(name: str, paths: Sequence[Path]) -> list[Stack]:
