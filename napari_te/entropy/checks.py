@@ -29,7 +29,7 @@ def check_traces(traces: Traces, settings: ScreenSettings) -> None:
     if n_cells < needed:
         excluded = f" ({len(kept) - n_cells} more are excluded)" if len(kept) > n_cells else ""
         raise InputError(
-            f"Too few cells: there are {n_cells}{excluded}, and these lags need at least {needed}. "
+            f"Too few cells: only {n_cells}{excluded}, and these lags need at least {needed}. "
             "Transfer entropy is estimated across cells and wants hundreds: add fields."
         )
     for name, values in zip(traces.reporters, traces.values, strict=True):

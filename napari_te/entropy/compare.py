@@ -133,7 +133,7 @@ def _fisher_z(fit: Fit, units: np.ndarray, window: int) -> np.ndarray:
     sizes = np.bincount(units)
     order = np.argsort(units, kind="stable")
     sums = np.add.reduceat(influence[:, order], np.cumsum(sizes) - sizes, axis=1)
-    among_units = (sums**2 / (1 - sizes / max(sizes.sum(), 2))).sum(axis=1)
+    among_units = (sums**2 / (1 - sizes / max(len(units), 2))).sum(axis=1)
     return np.array([np.arctanh(size), among_cells, among_units])
 
 

@@ -51,7 +51,7 @@ class Flips:
     def sums(self, parts: np.ndarray) -> np.ndarray:
         """(window, component, replicate): the sums of the flipped parts."""
         flat = parts.reshape(-1, parts.shape[2]).astype(np.float32, copy=False) @ self._signs
-        return flat.reshape(*parts.shape[:2], self._signs.shape[1])
+        return flat.reshape(*parts.shape[:2], flat.shape[-1])
 
     def largest(self, parts: np.ndarray) -> np.ndarray:
         """(replicate,): the largest χ² over time in each replicate."""

@@ -35,7 +35,7 @@ def affordable_lags(samples: Sequence[Sample], window: int) -> int:
         for lag in range(1, LONGEST_AUTOMATIC_LAG + 1):
             complete = complete[1:] & present[:-lag]
             counts.append(complete.sum(axis=1) * (sample.history[lag:] >= lag))
-        usable = [(n >= CELLS_PER_LAG * lag).sum() for lag, n in enumerate(counts, start=1)]
+        usable = [int(np.sum(n >= CELLS_PER_LAG * lag)) for lag, n in enumerate(counts, start=1)]
         needed = max(window, usable[0] / 2)
         if usable[0]:  # a condition that cannot be screened has no say
             affordable = min(affordable, max(1, sum(frames >= needed for frames in usable)))

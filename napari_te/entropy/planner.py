@@ -31,7 +31,7 @@ def plan(pilot: Result | None = None, **options: Any) -> Plan:
     if wanted.te is not None:
         settings = ScreenSettings(**options)
         lag = max(settings.lags, default=1)
-        r2 = -np.expm1(-2 * wanted.te)
+        r2 = float(-np.expm1(-2 * wanted.te))
         signal = settings.window * r2 / (1 + r2 + settings.window * r2)
         # The asymmetry is the difference of two lagged covariances, so it has twice the noise.
         asymmetry = settings.window * r2 / (2 + r2 + settings.window * r2)

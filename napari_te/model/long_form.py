@@ -77,6 +77,7 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
     rows, slots = rows.astype(np.int32), slots.astype(np.int32)
     others = [name for name in table.columns if name not in (*KEYS, "time", "excluded")]
     reporters = [name for name in others if name not in PLACE and name not in measures]
+    reporters = reporters or [name for name in others if name in ("x", "y") and not len(measures)]
     check_size(len(reporters), len(cells), len(times))
     places = rows.astype(np.int64) * len(times) + slots
     order = np.argsort(places, kind="stable") if (np.diff(places) <= 0).any() else slice(None)

@@ -76,7 +76,7 @@ def analyse(
     try:
         result = screen(analysis.traces, progress=progress, **dict(experiment.screen))
     except InputError as error:
-        return replace(analysis, problem=f"{error}{_exclusion_hint(analysis.traces)}")
+        return replace(analysis, problem=f"{error}{_hint(analysis, analysis.traces)}")
     return replace(analysis, step="screen", result=result)
 
 
@@ -173,13 +173,12 @@ def _with_traces(analysis: Analysis, unedited: Traces) -> Analysis:
     return replace(analysis, step="traces", unedited=unedited, traces=traces)
 
 
-def _exclusion_hint(traces: Traces) -> str:
+def _hint(analysis: Analysis, traces: Traces) -> str:
+    """What may lie behind traces that cannot be screened."""
     counts = count_exclusions(traces).groupby("reason")["cells"].sum()
     excluded = counts.drop("kept")[lambda cells: cells > 0]
     if excluded.sum() > counts["kept"]:
-        return (
-            " Excluded: "
-            + ", ".join(f"{count} {reason}" for reason, count in excluded.items())
-            + "."
-        )
-    return "".join(f" {note}" for note in traces.notes[:3]) if len(traces.reporters) < 2 else ""
+        return f" Excluded: {', '.join(f'{n} {reason}' for reason, n in excluded.items())}."
+    if not analysis.fields and len(traces.reporters) < 2:  # a column may have been misjudged
+        return "".join(f" {note}" for note in traces.notes[:3])
+    return ""

@@ -54,10 +54,11 @@ def describe_traces(analysis: Analysis) -> str:
     lines = []
     counts = count_exclusions(analysis.traces)
     for condition, own in counts.groupby("condition", sort=False):
+        kept = int(own["cells"].iloc[0])
         rest = own[own["reason"] != "kept"]
         line = (
             f"{condition}: " * (len(analysis.traces.conditions) > 1)
-            + f"{own['cells'].iloc[0]} cells kept."
+            + f"{kept} cell{'s' * (kept != 1)} kept."
         )
         for column, title in (("cells", "Excluded"), ("frames", "Frames made gaps")):
             if found := [

@@ -187,7 +187,11 @@ def _draw_courses(
             alpha=alpha,
             lw=0,
         )
-        axes.plot(x, course["threshold"].to_numpy(), ":", color=line["color"], lw=1)
+        # Where few cells are left the threshold soars; only its usual height may set the scale.
+        axes.add_artist(
+            Line2D(x, course["threshold"].to_numpy(), ls=":", color=line["color"], lw=1)
+        )
+        axes.update_datalim([(x[0], course["threshold"].median())])
         axes.plot(x, te, marker=".", ms=2.5, **line)
         _mark(drawing, axes, course, x, te, line["color"], paper_marks)
         known = np.isfinite(te)

@@ -1,6 +1,7 @@
 """The traces of the kept cells."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,13 +14,15 @@ from napari_te.model.timegrid import usual_interval
 from napari_te.model.traces import Traces
 from napari_te.plots.drawing import FONT_SIZE, Drawing, short
 
-STYLES = ("band", "cells", "heat map")
 MAX_LINES = 200
 MAX_REPORTERS = 6
 
 
 def draw_traces(
-    drawing: Drawing, traces: Traces, style: str = "band", conditions: Sequence[str] = ()
+    drawing: Drawing,
+    traces: Traces,
+    style: Literal["band", "cells", "heat map"] = "band",
+    conditions: Sequence[str] = (),
 ) -> None:
     """The median with a band of quartiles or with single cells; or all cells as a heat map."""
     kept = (traces.cells["excluded"] == "").to_numpy()

@@ -32,7 +32,11 @@ from napari_te.plugin.forms import button, column, narrow, row
 from napari_te.plugin.session import Cell, Session
 from napari_te.plugin.show_menu import ShowMenu
 
-TRACE_STYLES = {"Single cells": "cells", "Median and band": "band", "Heat map": "heat map"}
+TRACE_STYLES: dict[str, Any] = {
+    "Single cells": "cells",
+    "Median and band": "band",
+    "Heat map": "heat map",
+}
 SCATTER, CALIBRATION = "Cells behind a point", "Bleed-through fit"
 ENTROPY, BY_CONDITION, LAG_GRID, TIMELINE, COMPARISON = (
     "Transfer entropy",

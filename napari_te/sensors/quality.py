@@ -21,7 +21,7 @@ def bad_frames(
     saturated, empty, undefined = np.zeros((3, len(rows["cell"])), bool)
     for formula, own in zip(formulas, values, strict=True):
         backgrounds = [rows[f"background {channel}"] for channel in formula.probes[0].channels]
-        taken = np.isfinite(backgrounds).all(axis=0)
+        taken = np.isfinite(np.array(backgrounds)).all(axis=0)
         undefined |= taken & np.isnan(own)
         for probe in formula.probes:
             pixels, lost = rows[probe.column("pixels")], rows[probe.column("lost")]

@@ -44,7 +44,7 @@ def grow_colony(
             apart = 1.1 * radii[index] * np.array([np.sin(angle), np.cos(angle)])
             centres = np.vstack([centres, centres[index] + apart])
             centres[index] -= apart
-            mothers += [living[index]] * 2
+            mothers += [int(living[index])] * 2
             living[index] = len(mothers) - 2
             living = np.append(living, len(mothers) - 1)
             radii, full = np.append(radii, radii[index]), np.append(full, full[index])

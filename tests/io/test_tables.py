@@ -200,6 +200,13 @@ def test_a_table_without_times_does_not_lose_its_first_cell(read):
     assert "order of the rows" in traces.notes[0]
 
 
+def test_x_and_y_are_reporters_where_nothing_else_is(read):
+    table = long().rename(columns={"ERK": "x", "Akt": "y"})
+    assert nte.Traces.from_dataframe(table).reporters == ("x", "y")
+    assert read(table.assign(z=table.x * 2).to_csv(index=False)).reporters == ("x", "y", "z")
+    assert read(table.assign(ERK=table.x * 2).to_csv(index=False)).reporters == ("ERK",)
+
+
 def test_columns_can_be_named(read):
     text = long().rename(columns={"cell": "who", "time": "when"}).to_csv(index=False)
     traces = read(text, cell_column="WHO", time_column="when", columns="Akt")

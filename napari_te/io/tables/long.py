@@ -38,7 +38,7 @@ def read_long(sheet: Sheet, roles: Roles, settings: TableSettings) -> Traces:
     if (excluded := roles.labels("excluded")) is not None:
         kept = pd.Series(excluded).str.lower().isin(["false", "0", "no"])
         table["excluded"] = np.where(kept, "", excluded)
-    described = roles.describe("time", "frame", "cell", "field", "condition", "replicate")
+    described = roles.describe("time", "frame", "cell", "field", "condition", "replicate", "y", "x")
     sheet.notes.insert(0, f"A row for each cell and time; {described}.")
 
     untracked = table["cell"].astype(str).str.lower().isin(UNTRACKED).to_numpy()
@@ -73,7 +73,8 @@ def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
     clock = roles["time"] if roles["time"] is not None else roles["frame"]
     values = [at for at in sheet.columns if TOOL_REPORTERS.fullmatch(plain(sheet.header[at]))]
     if clock is not None and values and sheet.is_numeric(clock):
-        blank = np.isfinite([sheet.try_numbers(at) for at in (clock, *values)]).sum(axis=0) == 0
+        numbers = np.array([sheet.try_numbers(at) for at in (clock, *values)])
+        blank = np.isfinite(numbers).sum(axis=0) == 0
         if blank.any():
             sheet.notes.append(
                 f"{blank.sum():,} rows have neither a time nor an intensity and were left out."
@@ -195,8 +196,10 @@ def _value_columns(
     places = {
         role: roles.found[role][0] for role in ("frame", "y", "x", "area") if role in roles.found
     }
-    if not chosen and {"x", "y"} <= set(places):
-        chosen = sorted([places.pop("x"), places.pop("y")])  # x and y are all that was measured
+    if not chosen and {"x", "y"} <= set(places):  # they are all that was measured
+        third = [at for at in sheet.columns if plain(sheet.header[at]) == "z"]
+        chosen = sorted([places.pop("x"), places.pop("y"), *third])
+        del roles.found["x"], roles.found["y"]
     if not chosen:
         raise InputError(
             f"{sheet.name} has no column that varies within cells. Name the reporters (--columns)."
