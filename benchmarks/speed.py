@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -57,10 +58,14 @@ def peak_memory(*arguments):
 
 
 def frites_bootstraps(traces, replicates=1000):
-    """The paper's two bootstraps, each as one batched call for a time point."""
+    """The paper's two bootstraps, each as one batched call for a time point.
+
+    Returns the seconds spent inside frites, without drawing the cells.
+    """
     from frites.core import cmi_nd_ggg
 
     random, (_, n_cells, n_times) = np.random.default_rng(0), traces.values.shape
+    inside = 0
     for (x, y), p, q in product([traces.values, traces.values[::-1]], (1, 2, 3), (1, 2, 3)):
         for t in range(4, n_times):
             covariance = np.cov(np.vstack([x[:, t - p : t].T, y[:, t], y[:, t - q : t].T]))
@@ -70,13 +75,16 @@ def frites_bootstraps(traces, replicates=1000):
                 root = np.linalg.cholesky(matrix + 1e-8 * np.eye(len(matrix)))
                 draws = root @ random.standard_normal((replicates, len(matrix), n_cells))
                 parts = np.split(draws, [p, p + 1], axis=1)
-                np.quantile(cmi_nd_ggg(*parts, mvaxis=1, traxis=2, shape_checking=False), 0.99)
+                inside += seconds(
+                    partial(cmi_nd_ggg, *parts, mvaxis=1, traxis=2, shape_checking=False)
+                )
+    return inside
 
 
 def peers(folder):
     wild = nte.read_traces(*(DATA / "imaizumi2022" / f"{name}_wt.csv" for name in ("sos", "raf")))
     ours = seconds(lambda: nte.screen(wild, lags=[1, 2, 3]), 9)
-    theirs = seconds(lambda: frites_bootstraps(wild))
+    theirs = frites_bootstraps(wild)
     print(f"screen: {ours:.3f} s; frites {theirs:.1f} s; {theirs / ours:.0f} times as fast")
 
     movie = tifffile.imread(DATA / "ktr-movie" / "ktr.tif")

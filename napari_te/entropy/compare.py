@@ -26,6 +26,8 @@ from napari_te.model.settings.screening import ScreenSettings
 
 MAX_CONDITIONS_FOR_ALL_PAIRS = 8
 IDLE_DISCOUNT = 4.0
+TESTS_AMONG_UNITS = 4
+"""A dish that is off is off at all the times of a link, so those count as only a few tests."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,9 @@ def compare_conditions(
     table = pd.concat(tables, ignore_index=True)
     p, p_among_units, sign, tests = (table.pop(name) for name in ("p", "p_units", "sign", "tests"))
     # With few units, a time at which they differ a lot is hidden by the pooled variance.
-    table["p_adjusted"] = np.maximum(p * max(tests.sum(), 1), 2 * p_among_units).clip(0, 1)
+    table["p_adjusted"] = np.maximum(
+        p * max(tests.sum(), 1), TESTS_AMONG_UNITS * p_among_units
+    ).clip(0, 1)
     passed = table["p_adjusted"] <= settings.alpha
     table["different"] = passed & (sign == np.sign(table["difference"]))
     table["reason"] = np.select(

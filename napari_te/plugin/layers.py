@@ -192,6 +192,8 @@ class ViewerLink(QObject):
     def _apply(
         self, wanted: dict[str, Any], made: list[tuple[LayerData, Layer]], kept: set[str]
     ) -> None:
+        while self._queue and getattr(self._queue[0], "func", None) is setattr:
+            self._queue.pop(0)()  # a layer that was just added must not stay hidden
         self._shown = {part: wanted[part] for part in kept}
         fresh = {data[1]["metadata"][ROLE] for data, _ in made}
         parts = {"channel": "channels", "reporter": "reporter", "brightness": "reporter"}
@@ -204,7 +206,11 @@ class ViewerLink(QObject):
             if r not in stay and parts.get(r.split()[0], "cells") not in kept
         ]
         self._queue = [partial(self.remove, role) for role in gone]
-        self._queue += [partial(self.put, *own) for own in made]
+        for data, layer in made:
+            self._queue.append(partial(self.put, data, layer))
+            if layer.visible and data[1]["metadata"][ROLE] not in self._roles():
+                layer.visible = False  # adding a layer and first drawing it are each a long step
+                self._queue.append(partial(setattr, layer, "visible", True))
         self._queue += [lambda: self._shown.update(wanted), self._mark_selected]
         self._timer.start()
 
