@@ -56,7 +56,7 @@ def test_links_and_flags_exist(page):
         for option in own.params
         for flag in option.opts
     }
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--runs"}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--large"}
 
 
 @pytest.mark.parametrize(

@@ -17,5 +17,5 @@ for axes, steps in zip(figure.subplots(1, 4, sharey=True), range(2, 6), strict=T
         )
     axes.set(title=f"{steps} steps (bold: lag {steps - 1})", xlabel="Frame")
 figure.axes[0].set_ylabel("TE from x to y (nats)")
-figure.axes[0].legend(frameon=False, reverse=True)
+figure.legend(*axes.get_legend_handles_labels(), loc="outside right", frameon=False, reverse=True)
 figure.savefig(sys.argv[1], dpi=100)

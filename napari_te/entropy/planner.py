@@ -56,14 +56,16 @@ def plan(pilot: Result | None = None, **options: Any) -> Plan:
     shown = 2 * max(cells, min(cells_directed or 0, 5 * cells)) >= CELL_COUNTS
     curve = pd.DataFrame({"cells": CELL_COUNTS, "significant": significant, "directed": directed})
     summary = (
-        f"For a {wanted.power:.0%} chance of finding {basis} at a time when it acts, "
+        f"To find {basis} at {wanted.power:.0%} of the times when it acts, "
         f"plan on {cells:,} cells with complete traces in each condition"
     )
     if cells_directed is None:
         summary += ". The pilot gives no sign that more cells would tell its direction."
+    elif cells_directed == cells:
+        summary += ". That is enough to tell its direction too."
     else:
         summary += f", or up to {cells_directed:,} to tell its direction too."
-    return Plan(cells, cells_directed, wanted.power, curve[shown], summary)
+    return Plan(cells, cells_directed, wanted.power, curve[shown & (significant > 0)], summary)
 
 
 def _power(signal: float, dof: int, level: float, window: int) -> np.ndarray:

@@ -36,6 +36,7 @@ STACKING = (
     "repaint",
 )
 OUTLINED = ("cells", "grown", "preview")
+READ_ONLY = (*OUTLINED, "excluded", "selected")  # strokes on them would be lost
 CLICK_SLACK = 4  # screen pixels
 FOLLOW_MS = 60
 PAUSE_MS = 15
@@ -146,9 +147,10 @@ class ViewerLink(QObject):
         role = options["metadata"][ROLE]
         layer = self.layer(role)
         if layer is not None and tuple(layer.scale) == options["scale"]:
-            editable = layer.editable
+            if layer.editable and role in OUTLINED:  # as the reader added it
+                layer.contour = 1
             layer.data, layer.name = pixels, options["name"]
-            layer.editable = editable
+            layer.editable = role not in READ_ONLY
             if role in ("reporter", "brightness"):
                 layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
             return layer
@@ -158,8 +160,7 @@ class ViewerLink(QObject):
             self.remove(role)
         if role in OUTLINED:
             made.contour = 1
-        if role in ("cells", "excluded", "grown", "preview", "selected"):
-            made.editable = False  # strokes on them would be lost; Repaint keeps them
+        made.editable = role not in READ_ONLY
         if role == "reporter":
             made.colorbar.visible = True
         is_first = not any(ROLE in own.metadata for own in self.viewer.layers)

@@ -109,6 +109,7 @@ class Panel(QWidget):
             signal.connect(self._refresh)
         session.analysed.connect(self._on_analysed)
         session.said.connect(self._say)
+        self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
         session.edits_stale.connect(self._ask_about_edits)
         session.worker.progressed.connect(self._show_progress)
         self._wanted_page: int | None = None

@@ -128,6 +128,7 @@ def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path
     gui.__init__()
     assert len(gui.viewer.open(moved, plugin="napari-te")) == 5
     gui.settle()
+    assert not gui.panel.link.layer("cells").editable
     assert [edit.action for edit in gui.session.experiment.edits] == ["exclude", "repaint"]
     assert [row.name.text() for row in gui.panel.traces.reporters.rows] == ["Akt", "ERK"]
     assert (gui.plots.right_kind.currentText(), gui.session.state("screen")) == (
@@ -317,3 +318,14 @@ def test_the_reader_declines_other_folders(tmp_path):
     from napari_te.plugin.contributions import get_reader
 
     assert get_reader(str(tmp_path)) is None
+
+
+def test_a_movie_that_napari_opened_is_read_from_its_file(gui, small):
+    gui.viewer.open(small.inputs[0].files[0], plugin="napari")
+    gui.click(gui.panel.data.add_layers)
+    gui.click(gui.panel.run_all)
+    assert gui.session.analysis.traces.reporters == ("SOS", "RAF")
+    gui.session.set_frame(3)
+    gui.settle()
+    click_cell(gui, 7)
+    assert (gui.session.frame, gui.session.cell.cell) == (3, "8")
