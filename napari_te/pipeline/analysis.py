@@ -169,6 +169,8 @@ def _extracted(analysis: Analysis, progress: Progress) -> Analysis:
 
 
 def _with_traces(analysis: Analysis, unedited: Traces) -> Analysis:
+    fields = {*unedited.cells["field"].unique(), *analysis.failures}
+    curation.check_fields(analysis.experiment.edits, fields)
     traces = curation.apply_exclusions(unedited, analysis.experiment.edits)
     return replace(analysis, step="traces", unedited=unedited, traces=traces)
 

@@ -1,6 +1,6 @@
 """Edits made by hand, applied on top of the cached work so that only what they touch is redone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,15 @@ TRACKING_COLUMNS = ("merged", "mother")
 
 
 class StaleEdits(InputError):
-    """The outlines have changed, so the ids in the edits may now be other cells."""
+    """Edits that no longer fit, because their ids may now be other cells."""
+
+    def __init__(self, edits: Sequence[Edit], cause: str) -> None:
+        fields = ", ".join(list(dict.fromkeys(edit.field for edit in edits))[:3])
+        super().__init__(
+            f"{len(edits)} of your edits ({fields}) no longer fit: {cause}. "
+            "Go back to the earlier inputs and settings, or remove those edits."
+        )
+        self.edits = tuple(edits)
 
 
 def outline_edits(job: FieldJob) -> list[Edit]:
@@ -35,17 +43,16 @@ def basis_of(job: FieldJob) -> str:
 
 def check_edits(jobs: Sequence[FieldJob]) -> None:
     """Raise `StaleEdits` rather than apply edits to other outlines, or drop them."""
-    for job in jobs:
-        stale = [
-            e
-            for e in job.experiment.edits
-            if e.field == job.field.name and e.basis and e.basis != basis_of(job)
-        ]
-        if stale:
-            raise StaleEdits(
-                f"{len(stale)} edits of {job.field.name} were made on other outlines. Go back to"
-                " the earlier settings for finding cells, or remove the edits."
-            )
+    bases = {job.field.name: basis_of(job) for job in jobs}
+    edits = jobs[0].experiment.edits
+    if stale := [e for e in edits if e.basis and e.basis != bases.get(e.field, e.basis)]:
+        raise StaleEdits(stale, "they were made on other outlines")
+
+
+def check_fields(edits: Sequence[Edit], fields: Collection[str]) -> None:
+    """Raise `StaleEdits` for edits of a field that is gone, or now has another name."""
+    if stale := [edit for edit in edits if edit.field not in fields]:
+        raise StaleEdits(stale, "there is no field of that name any more")
 
 
 def edited_labels(job: FieldJob, frame: int, edits: Sequence[Edit] | None = None) -> np.ndarray:

@@ -23,6 +23,7 @@ from napari_te.io.experiments import read_experiment, write_experiment
 from napari_te.io.folder import MANIFEST
 from napari_te.model.experiment import STEPS
 from napari_te.model.names import natural_key
+from napari_te.pipeline.curation import StaleEdits
 from napari_te.plugin.canvas import Draw
 from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.forms import button, narrow, row, text_label
@@ -296,14 +297,11 @@ class Panel(QWidget):
             " padding: 3px;"
         )
 
-    def _ask_about_edits(self, text: str) -> None:
-        if self._confirm(
-            "The outlines change with these settings, so your edits no longer fit. Discard the"
-            " edits?"
-        ):
-            self.session.discard_outline_edits()
+    def _ask_about_edits(self, stale: StaleEdits) -> None:
+        if self._confirm(f"{stale}\n\nDiscard those edits?"):
+            self.session.discard(stale)
         else:
-            self._say(text, True)
+            self._say(str(stale), True)
 
     def _confirm(self, question: str) -> bool:
         buttons = QMessageBox.StandardButton

@@ -45,7 +45,7 @@ class Session(QObject):
     view_restored = Signal(dict)
     said = Signal(str, bool)
     """A message, and whether it is an error."""
-    edits_stale = Signal(str)
+    edits_stale = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -141,11 +141,10 @@ class Session(QObject):
         """Take back the last edit."""
         self._set_edits(self.experiment.edits[:-1])
 
-    def discard_outline_edits(self) -> None:
-        """Go on without the edits that refer to the old outlines."""
-        self.set_experiment(
-            self.experiment.changed(edits=[e for e in self.experiment.edits if not e.basis])
-        )
+    def discard(self, stale: StaleEdits) -> None:
+        """Go on without the edits that no longer fit."""
+        edits = [edit for edit in self.experiment.edits if edit not in stale.edits]
+        self.set_experiment(self.experiment.changed(edits=edits))
         self.run(self._until)
 
     def forget_fields(self) -> None:
@@ -256,7 +255,7 @@ class Session(QObject):
     def report(self, error: BaseException) -> None:
         """Show a problem as a message."""
         if isinstance(error, StaleEdits):
-            self.edits_stale.emit(str(error))
+            self.edits_stale.emit(error)
         elif isinstance(error, InputError | OSError):
             self.said.emit(str(error), True)
         else:

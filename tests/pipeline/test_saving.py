@@ -176,6 +176,13 @@ def test_edits_are_never_applied_to_other_outlines(small):
         nte.run(small, edits=[curation.cut(job, 5, 7)], segment="1,2")
 
 
+def test_edits_of_a_field_that_is_gone_are_not_dropped_silently(small):
+    edits = [Edit(action="exclude", field=field, cell=2) for field in ("field1", "old name")]
+    with pytest.raises(curation.StaleEdits, match="old name") as caught:
+        nte.run(small, edits=edits)
+    assert caught.value.edits == (edits[1],)
+
+
 def test_the_saved_settings_run_again_to_the_same_result(small, tmp_path):
     nte.run(small, out=tmp_path / "first", window=3, seed=5, normalise=True, given="area")
     nte.run(tmp_path / "first" / "analysis.toml", out=tmp_path / "second")
