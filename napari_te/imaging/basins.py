@@ -54,7 +54,9 @@ def _climb(land: np.ndarray, spots: np.ndarray, width: int) -> tuple[np.ndarray,
     position = np.empty(len(land), np.int32)
     position[spots] = np.arange(len(spots), dtype=np.int32)
     is_peak = step == 0
-    return np.cumsum(is_peak)[_follow(position[spots + step].astype(np.intp))], spots[is_peak]
+    uphill: np.ndarray = position[spots + step]
+    tops = _follow(uphill.astype(np.intp))
+    return np.cumsum(is_peak)[tops], spots[is_peak]
 
 
 def _follow(pointers: np.ndarray) -> np.ndarray:
@@ -70,18 +72,24 @@ def _passes(
     """Each pair of neighbouring basins and the highest pass between them, highest first."""
     image = np.zeros(len(land), np.int32)
     image[spots] = basins
-    pairs, levels = [], []
+    pairs: list[np.ndarray] = []
+    levels: list[np.ndarray] = []
     for offset in (1, width):
         beside = image[spots + offset]
         edge = np.flatnonzero((beside != basins) & (beside > 0))
-        ends = basins[edge], beside[edge].astype(np.int64)
-        pairs.append(np.minimum(*ends) << 32 | np.maximum(*ends))
-        levels.append(np.minimum(land[spots[edge]], land[spots[edge] + offset]))
+        here, there, at = basins[edge], beside[edge].astype(np.int64), spots[edge]
+        low, high = np.minimum(here, there), np.maximum(here, there)
+        pairs.append(low << 32 | high)
+        heights, across = land[at], land[at + offset]
+        levels.append(np.minimum(heights, across))
     pair, level = np.concatenate(pairs), np.concatenate(levels)
     # Positive floats sort as their bits do, and the position in the low half breaks ties.
-    order = (
-        np.sort(level.view(np.int32).astype(np.int64) << 32 | np.arange(len(level)))[::-1]
-        & 0xFFFFFFFF
-    )
-    highest = order[np.sort(np.unique(pair[order], return_index=True)[1])]
+    keys: np.ndarray = level.view(np.int32).astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(len(level))
+    keys.sort()
+    order: np.ndarray = keys[::-1] & 0xFFFFFFFF
+    firsts: np.ndarray = np.unique(pair[order], return_index=True)[1]
+    firsts.sort()
+    highest = order[firsts]
     return pair[highest] >> 32, pair[highest] & 0xFFFFFFFF, level[highest]
