@@ -205,8 +205,8 @@ def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
     if analysis.result is not None:
         print(analysis.result.summary)
         print(f"Saved in {out}. Start with report.html.")
-    for name, why in analysis.failures.items():
-        complain(f"{name} is left out. {why}")
+    for sentence in analysis.left_out:
+        complain(sentence)
     if analysis.problem:
         complain(f"{analysis.problem} The traces are saved in {out}.")
     if view:

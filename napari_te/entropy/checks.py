@@ -15,7 +15,7 @@ MAX_FLIPS = 1_000_000_000
 def check_traces(traces: Traces, settings: ScreenSettings) -> None:
     """Raise an `InputError` if nothing could be estimated, or the job is past the limits."""
     _check_names(traces, settings)
-    kept = (traces.cells["excluded"] == "").to_numpy()
+    kept = traces.is_kept
     n_cells, n_times = int(kept.sum()), len(traces.times)
     source_lag = max(settings.lags, default=1)
     target_lag = max(settings.target_lags or settings.lags, default=1)

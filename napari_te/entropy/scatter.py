@@ -28,7 +28,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
         source, target, p, q, tuple(term for name in others for term in past(name, max(p, q)))
     )
     columns = np.stack([traces[name][:, frame - lag] for name, lag in link.terms], axis=1)
-    own = (traces.cells["condition"] == entry["condition"]) & (traces.cells["excluded"] == "")
+    own = (traces.cells["condition"] == entry["condition"]) & traces.is_kept
     cells = np.flatnonzero(own.to_numpy() & np.isfinite(columns).all(axis=1))
     centred = columns[cells] - columns[cells].mean(axis=0)
     known, rest = np.split(centred, [len(link.known)], axis=1)

@@ -30,6 +30,11 @@ class OpenSpace:
         occupied = shrink(cells.view(np.uint8) * np.uint8(255), block) > 0
         return cls(block, ~dilate(occupied, max(clearance / block, 1)), occupied)
 
+    def corners(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The y and the x of the first pixel of the blocks at these flat positions."""
+        rows, columns = np.divmod(blocks, self.free.shape[1])
+        return self.block * rows, self.block * columns
+
     def block_means(self, image: np.ndarray) -> np.ndarray:
         """NaN for the blank margins that registration leaves."""
         means = shrink(image, self.block).copy()
@@ -70,7 +75,7 @@ def is_subtracted(raw: np.ndarray, space: OpenSpace) -> bool:
     Then many empty pixels are exactly 0, and the others too large to be single photons.
     """
     blocks = np.flatnonzero(space.free & np.isfinite(space.block_means(raw.astype(np.float32))))
-    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    y, x = space.corners(blocks)
     values = raw[y, x]
     if not len(values) or values.min() != 0 or np.mean(values == 0) < 0.03:
         return False
@@ -98,7 +103,7 @@ def background_noise(image: np.ndarray, space: OpenSpace) -> float:
     """The noise SD of one pixel, in the darker places outside the masks."""
     blocks = np.flatnonzero(~space.occupied)
     blocks = blocks[:: len(blocks) // MAX_BLOCKS + 1]
-    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    y, x = space.corners(blocks)
     # Judged by another pixel than those whose difference is taken, which would shrink it.
     below = image[np.minimum(y + 1, len(image) - 1), x]
     return _pixel_noise(
@@ -108,7 +113,7 @@ def background_noise(image: np.ndarray, space: OpenSpace) -> float:
 
 def _pixel_noise(image: np.ndarray, space: OpenSpace, blocks: np.ndarray) -> float:
     """The noise SD of one pixel in these blocks, from differences between neighbours."""
-    y, x = (space.block * index for index in np.divmod(blocks, space.free.shape[1]))
+    y, x = space.corners(blocks)
     steps = np.abs(image[y, x] - image[y, np.where(x > 0, x - 1, 1)])
     steps = np.sort(steps[np.isfinite(steps)])
     return float(1.07 * steps[: int(0.95 * len(steps)) + 1].mean()) if len(steps) else 0.0

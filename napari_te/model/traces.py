@@ -63,6 +63,11 @@ class Traces:
         for name in ("gaps", "measures"):
             object.__setattr__(self, name, self.sparse(name))
 
+    @property
+    def is_kept(self) -> np.ndarray:
+        """(cell,): which cells are not excluded."""
+        return (self.cells["excluded"] == "").to_numpy()
+
     def sparse(self, name: str) -> Sparse:
         """The "gaps" or the "measures" as they are stored."""
         return Sparse.of(getattr(self, name), self.values.shape[1:])
@@ -213,7 +218,7 @@ class Traces:
 
     def kept(self) -> "Traces":
         """The cells that are not excluded."""
-        keep = (self.cells["excluded"] == "").to_numpy()
+        keep = self.is_kept
         return self if keep.all() else self.select(keep)
 
     def cell_order(self) -> np.ndarray:

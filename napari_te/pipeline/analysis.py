@@ -47,6 +47,11 @@ class Analysis:
     problem: str = ""
     """Why the traces could not be screened."""
 
+    @property
+    def left_out(self) -> list[str]:
+        """The `failures`, a sentence each."""
+        return [f"{name} is left out. {why}" for name, why in self.failures.items()]
+
     def is_current(self, step: str, experiment: Experiment) -> bool:
         """Is this step done, with the settings that `experiment` has for it?"""
         return STEPS.index(self.step) >= STEPS.index(step) and self.experiment.basis(
@@ -163,7 +168,7 @@ def _extracted(analysis: Analysis, progress: Progress) -> Analysis:
         f"{fit.name} is {fit.slope:.4f}, from {fit.used.sum()} control cells."
         for fit in analysis.calibrations
     ]
-    notes += [f"{name} is left out. {why}" for name, why in analysis.failures.items()]
+    notes += analysis.left_out
     pooled = replace(pooled, notes=(*pooled.notes, *notes))
     return _with_traces(analysis, correct_baseline(pooled, settings, experiment.screen.control))
 

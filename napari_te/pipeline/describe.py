@@ -27,9 +27,7 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
             * (len(traces.conditions) > 1)
         )
         lines += traces.notes[:most]
-    return "\n".join(
-        [*lines, *(f"{name} is left out. {why}" for name, why in analysis.failures.items())]
-    )
+    return "\n".join([*lines, *analysis.left_out])
 
 
 def describe_movie(movie: Movie) -> str:

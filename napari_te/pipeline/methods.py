@@ -83,7 +83,7 @@ def _traces(analysis: Analysis) -> Iterator[str]:
     if edits:
         yield f"{len(edits)} edit{'s were' if len(edits) > 1 else ' was'} made by hand."
     if analysis.traces is not None:
-        kept = (analysis.traces.cells["excluded"] == "").sum()
+        kept = analysis.traces.is_kept.sum()
         yield (
             f"{kept} of {len(analysis.traces.cells)} cells were kept; traces were neither smoothed"
             " nor interpolated."

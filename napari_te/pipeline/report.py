@@ -114,7 +114,7 @@ def _pictures(analysis: Analysis) -> Iterator[Picture]:
                 " differ."
             )
             yield "comparison", caption, (10, 5), partial(draw_comparison, result=result)
-    if traces is not None and (traces.cells["excluded"] == "").any():
+    if traces is not None and traces.is_kept.any():
         size = (9, 1.7 + 1.4 * min(len(traces.reporters), MAX_REPORTERS))
         yield (
             "traces",

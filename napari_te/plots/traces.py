@@ -25,7 +25,7 @@ def draw_traces(
     conditions: Sequence[str] = (),
 ) -> None:
     """The median with a band of quartiles or with single cells; or all cells as a heat map."""
-    kept = (traces.cells["excluded"] == "").to_numpy()
+    kept = traces.is_kept
     names = traces.cells["condition"].to_numpy()
     groups = {
         name: np.flatnonzero(kept & (names == name)) for name in conditions or traces.conditions

@@ -279,7 +279,7 @@ class Session(QObject):
         # Settings that cannot be screened leave the last result of these traces in place, as stale.
         if not (analysis.problem and before and before.traces is analysis.traces and before.result):
             self._adopt(analysis, experiment)
-        problems = [f"{name} is left out. {why}" for name, why in analysis.failures.items()]
+        problems = analysis.left_out
         if analysis.problem or problems:
             self.said.emit(" ".join([analysis.problem, *problems[:2]]).strip(), True)
 

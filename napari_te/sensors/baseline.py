@@ -39,7 +39,7 @@ def _baseline(traces: Traces, settings: TraceSettings) -> np.ndarray:
 
 def _unbleach(traces: Traces, steady: np.ndarray) -> Traces:
     """Fit one exponential to each reporter, within cells, where nothing else should change."""
-    steady = steady & (traces.cells["excluded"] == "").to_numpy()[:, None]
+    steady = steady & traces.is_kept[:, None]
     values, notes = [], []
     for name, own in zip(traces.reporters, traces.values, strict=True):
         used = steady & (own > 0)
@@ -60,7 +60,7 @@ def _unbleach(traces: Traces, steady: np.ndarray) -> Traces:
 def _normalise(traces: Traces, baseline: np.ndarray) -> Traces:
     used = baseline & np.isfinite(traces.values)
     level = np.where(used, traces.values, 0).sum(axis=2) / np.maximum(used.sum(axis=2), 1)
-    kept = (traces.cells["excluded"] == "").to_numpy()
+    kept = traces.is_kept
     for name, own, any_ in zip(traces.reporters, level, used.any(axis=2), strict=True):
         if (own[kept & any_] <= 0).sum() > 0.2 * (kept & any_).sum():
             raise InputError(

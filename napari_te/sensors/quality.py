@@ -72,7 +72,7 @@ def count_exclusions(traces: Traces) -> pd.DataFrame:
     for condition in traces.conditions:
         own = (traces.cells["condition"] == condition).to_numpy()
         cells = traces.cells["excluded"][own].replace("", "kept").value_counts().to_dict()
-        kept = (own & (traces.cells["excluded"] == "").to_numpy())[gaps.cells]
+        kept = (own & traces.is_kept)[gaps.cells]
         frames = {reason: int(mask[kept].sum()) for reason, mask in gaps.columns.items()}
         for reason in dict.fromkeys(["kept", *sorted({*cells, *filter(frames.get, frames)})]):
             rows.append((condition, reason, cells.get(reason, 0), frames.get(reason, 0)))

@@ -86,7 +86,7 @@ def _read_source(source: Path | pd.DataFrame, settings: TableSettings) -> Traces
 def _read_sheet(sheet: Sheet, settings: TableSettings) -> Traces:
     drop_totals(sheet)
     roles = Roles.recognise(sheet, settings)
-    clock = roles["time"] if roles["time"] is not None else roles["frame"]
+    clock = roles.clock
     if has_cell_columns(sheet):
         traces = read_wide(sheet, roles)
     elif clock is None and _has_a_row_per_cell(sheet, roles):

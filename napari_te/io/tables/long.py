@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_te.io.tables.lineages import split_branches
-from napari_te.io.tables.roles import Roles, find_column, plain, read_times, time_unit
+from napari_te.io.tables.roles import Roles, find_column, plain, read_times
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.wide import subtract_background
 from napari_te.model.errors import InputError
@@ -70,7 +70,7 @@ def read_long(sheet: Sheet, roles: Roles, settings: TableSettings) -> Traces:
 
 def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
     """The time and the cell of each row."""
-    clock = roles["time"] if roles["time"] is not None else roles["frame"]
+    clock = roles.clock
     values = [at for at in sheet.columns if TOOL_REPORTERS.fullmatch(plain(sheet.header[at]))]
     if clock is not None and values and sheet.is_numeric(clock):
         numbers = np.array([sheet.try_numbers(at) for at in (clock, *values)])
@@ -83,7 +83,7 @@ def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
     times, unit = (None, "frame") if clock is None else read_times(sheet, clock)
     if roles["time"] is not None and roles["frame"] is not None and not unit:
         frames = sheet.try_numbers(roles["frame"])
-        unit = "frame" if np.array_equal(frames, times) else time_unit(sheet, roles["time"])  # type: ignore[arg-type]
+        unit = "frame" if np.array_equal(frames, times) else ""  # type: ignore[arg-type]
     cells = roles.labels("cell")
     if cells is not None and plain(sheet.header[roles["cell"] or 0]) == "label" and ":" in cells[0]:
         # Fiji writes image:ROI:slice.

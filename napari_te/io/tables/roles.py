@@ -92,6 +92,11 @@ class Roles:
         return next(iter(self.found.get(role, ())), None)
 
     @property
+    def clock(self) -> int | None:
+        """The time column, or else the frame column."""
+        return self["frame"] if self["time"] is None else self["time"]
+
+    @property
     def taken(self) -> set[int]:
         """The columns that have a role."""
         return {at for columns in self.found.values() for at in columns}
@@ -143,7 +148,7 @@ def read_times(sheet: Sheet, column: int) -> tuple[np.ndarray, str]:
     remarks: list[str] = []
     for row in np.flatnonzero(untimed).tolist():
         cells = sheet.row_text(row)
-        repeated = cells[:1] == header[:1] and not np.isfinite(times[row])
+        repeated = cells[:1] == header[:1]
         if len(remarks) > 100 or not (
             repeated
             or len(cells) == 1

@@ -91,8 +91,8 @@ def subtract_background(traces: Traces, sheet: Sheet) -> Traces:
 
 def _find_clock(sheet: Sheet, roles: Roles) -> int | None:
     """The time column: by name, or else the first, unless that looks like one more cell."""
-    if named := [at for at in (roles["time"], roles["frame"]) if at is not None]:
-        return named[0]
+    if roles.clock is not None:
+        return roles.clock
     first = sheet.columns[0]
     values = sheet.try_numbers(first)
     values = values[np.isfinite(values)]
