@@ -70,7 +70,7 @@ def test_examples(script, tmp_path, monkeypatch, request):
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
-@pytest.mark.parametrize("module", ["entropy.screening", "entropy.planner", "imaging.segmentation"])
+@pytest.mark.parametrize("module", ["api", "imaging.segmentation"])
 def test_docstring_examples(module):
     outcome = doctest.testmod(importlib.import_module(f"napari_te.{module}"))
     assert outcome.attempted

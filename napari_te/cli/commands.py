@@ -103,7 +103,9 @@ def screen(
 @with_settings("Reading tables", TableSettings)
 def scan(
     files: Files,
-    longest: Annotated[int, typer.Option(help="The longest source lag.")] = 6,
+    longest: Annotated[
+        int | None, typer.Option(help="The longest source lag. Default: a fifth of the movie.")
+    ] = None,
     out: FigureFolder = None,
     overwrite: Overwrite = False,
     **options: Any,

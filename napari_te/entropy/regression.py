@@ -1,58 +1,17 @@
 """The regression behind transfer entropy, at each time point on its own."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from napari_te.entropy.algebra import centre, divide, factorise
+from napari_te.entropy.least_squares import centre, divide, factorise
 from napari_te.entropy.sample import Sample
-from napari_te.model.result import LINK
+from napari_te.model import reasons
+from napari_te.model.result import Link, Term
 
 SPARE_CELLS = 3
 """Cells needed beyond one for each coefficient and the mean."""
 ONE_GROUP = np.array([0])
-
-Term = tuple[str, int]
-"""A series and how many frames back it is taken."""
-
-
-@dataclass(frozen=True)
-class Link:
-    """A direction and its lags."""
-
-    source: str
-    target: str
-    source_lag: int
-    target_lag: int
-    given: tuple[Term, ...] = ()
-    own_level: bool = False
-    """Whether verdicts also allow for the target's mean over all earlier frames of the cell."""
-
-    @property
-    def known(self) -> list[Term]:
-        """What predicts the target before the source is asked."""
-        return [*past(self.target, self.target_lag), *self.given]
-
-    @property
-    def terms(self) -> list[Term]:
-        """All columns of the regression, the predicted one last."""
-        return [*self.known, *past(self.source, self.source_lag), (self.target, 0)]
-
-    @property
-    def depth(self) -> int:
-        """The frames of history that an estimate needs."""
-        return max(lag for _, lag in self.terms)
-
-    def names(self) -> dict[str, str | int]:
-        """The link's columns in a result table."""
-        return {name: getattr(self, name) for name in LINK}
-
-
-def past(name: str, lags: int) -> list[Term]:
-    """The last `lags` frames of a series."""
-    return [(name, lag) for lag in range(1, lags + 1)]
 
 
 def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,17 +21,18 @@ def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.nd
         columns[:, index] = sample.series[name][np.maximum(frames - lag, 0)]
     absent = np.isnan(columns)
     complete = np.asarray(~absent.any(axis=1))
-    complete[sample.history[frames] < max(lag for _, lag in terms)] = False
+    complete[sample.timeline.history[frames] < max(lag for _, lag in terms)] = False
     columns[absent] = 0
     return columns, complete
 
 
-def least_trust(sample: Sample, terms: list[Term], frames: np.ndarray) -> np.ndarray:
-    """(time, cell): the trust in the most doubtful of the observations used."""
+def robust_weights(sample: Sample, terms: list[Term], frames: np.ndarray) -> np.ndarray:
+    """(time, cell): trust in the most doubtful observation, over the target's noise variance."""
     trust = np.ones((len(frames), sample.n_cells), np.float32)
     for name, lag in terms:
         np.minimum(trust, sample.weights[name].trust[np.maximum(frames - lag, 0)], out=trust)
-    return trust
+    trust[sample.timeline.history[frames] < max(lag for _, lag in terms)] = 0
+    return trust / np.square(sample.weights[terms[-1][0]].noise, dtype=float)
 
 
 class Fit:
@@ -129,7 +89,7 @@ class Fit:
         total = np.square(lower).sum(axis=1)
         causes = {
             "": self.valid,
-            "too few cells": ~self.enough,
+            reasons.FEW_CELLS: ~self.enough,
             "the target is constant": total == 0,
             "the source is constant or repeats what is known": self.n_tested == 0,
             "the target's own past determines it": left <= 1e-8 * total,
@@ -143,24 +103,12 @@ def fit_plain(columns: np.ndarray, complete: np.ndarray, n_tested: int) -> Fit:
     return Fit(columns, complete.astype(float), ONE_GROUP, n_tested)
 
 
-def fit_robust(
-    sample: Sample, terms: list[Term], frames: np.ndarray, n_tested: int, columns: np.ndarray
-) -> Fit:
+def fit_robust(sample: Sample, link: Link, frames: np.ndarray, columns: np.ndarray) -> Fit:
     """Least squares within fields, with noisy cells and wild observations weighted down."""
-    weights = least_trust(sample, terms, frames) / sample.weights[terms[-1][0]].noise ** 2
-    weights[sample.history[frames] < max(lag for _, lag in terms)] = 0
-    return Fit(columns, weights, sample.group_starts, n_tested)
-
-
-def both_fits(sample: Sample, link: Link, window: int) -> Iterator[tuple[np.ndarray, Fit, Fit]]:
-    """The frames, the plain fit and the robust fit of each block of a link's time course."""
-    for frames in sample.blocks(window):
-        columns, complete = gather(sample, link.terms, frames)
-        level = [sample.earlier_means(link.target)[frames]] if link.own_level else []
-        robust = fit_robust(
-            sample, link.terms, frames, link.source_lag, np.concatenate([*level, columns], axis=1)
-        )
-        yield frames, fit_plain(columns, complete, link.source_lag), robust
+    levels = [sample.earlier_means[link.target][frames, None]] if link.own_level else []
+    weights = robust_weights(sample, link.terms, frames)
+    columns = np.concatenate([*levels, columns], axis=1)
+    return Fit(columns, weights, sample.group_starts, link.source_lag)
 
 
 def transfer_entropy(correlations: np.ndarray) -> np.ndarray:

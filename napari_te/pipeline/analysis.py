@@ -19,6 +19,7 @@ from napari_te.pipeline.fields import FieldJob
 from napari_te.pipeline.inputs import Field, Layers, holds_tables, open_fields
 from napari_te.pipeline.scheduling import run_fields
 from napari_te.pipeline.tables import place, read_tables
+from napari_te.report.verdicts import with_summary
 from napari_te.sensors.baseline import correct_baseline
 from napari_te.sensors.extraction import field_traces
 from napari_te.sensors.quality import count_exclusions
@@ -79,7 +80,7 @@ def analyse(
     if "screen" not in wanted or analysis.traces is None or analysis.result is not None:
         return analysis
     try:
-        result = screen(analysis.traces, progress=progress, **dict(experiment.screen))
+        result = with_summary(screen(analysis.traces, experiment.screen, progress))
     except InputError as error:
         return replace(analysis, problem=f"{error}{_hint(analysis, analysis.traces)}")
     return replace(analysis, step="screen", result=result)

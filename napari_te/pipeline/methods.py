@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from napari_te.model.result import LINK, Result
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
+from napari_te.report.screen_methods import describe_screen
 
 CITATION = (
     'Imaizumi et al., "Assessing transfer entropy from biochemical data", Phys. Rev. E 105, 034403'
@@ -26,7 +26,7 @@ def describe_methods(analysis: Analysis) -> str:
     sentences = [f"Data were analysed with napari-te {__version__}."]
     sentences += _imaging(analysis) if analysis.jobs else []
     sentences += _traces(analysis)
-    sentences += _screen(analysis.result) if analysis.result else []
+    sentences += describe_screen(analysis.result) if analysis.result else []
     return " ".join(sentences)
 
 
@@ -104,30 +104,3 @@ def _reporter(reporter: Reporter, analysis: Analysis) -> str:
         if reporter.region != "cell" and reporter.kind != "ktr"
         else "."
     )
-
-
-def _screen(result: Result) -> Iterator[str]:
-    settings = result.settings
-    lags = ", ".join(dict.fromkeys(f"({p}, {q})" for *_, p, q in result.table[LINK].to_numpy()))
-    yield (
-        f"Gaussian transfer entropy ({settings.unit}) was estimated across cells at each time point"
-        f" (Imaizumi et al. 2022), at source and target lags of {lags}"
-        f" frames{'' if settings.lags else ', chosen by information criteria'}"
-        + f", pooled over windows of {settings.window} frames" * (settings.window > 1)
-        + f", conditional on the past of {', '.join(settings.given)}" * bool(settings.given)
-        + f", with {100 * settings.confidence:g}% bootstrap intervals."
-    )
-    yield (
-        "Significance was tested by a wild bootstrap of weighted scores within fields"
-        f" ({settings.replicates} replicates, seed {settings.seed}), at a family-wise error rate of"
-        f" {100 * settings.alpha:g}% over all times, directions, lags and conditions. A significant"
-        " link was called directed if the lagged cross-covariance was also asymmetric in its"
-        " favour, at the same error rate."
-    )
-    if not settings.lags and not settings.target_lags:
-        yield "The test also allowed for each cell's mean of the target over all earlier frames."
-    if result.comparison is not None:
-        yield (
-            "Conditions were compared by a linearised jackknife over replicates, fields or cells,"
-            " whichever was the highest level available, with a Bonferroni correction."
-        )

@@ -20,6 +20,7 @@ from napari_te.plots.entropy import (
     draw_timeline,
 )
 from napari_te.plots.traces import MAX_REPORTERS, draw_traces
+from napari_te.report.verdicts import LEGEND
 from napari_te.sensors.quality import count_exclusions
 
 STYLE = """
@@ -30,11 +31,6 @@ figcaption { color: #555; font-size: 0.9em }
 table { border-collapse: collapse }
 td, th { padding: 0.2em 1em; border-bottom: 1px solid #ddd; text-align: left }
 """
-VERDICTS = (
-    "A filled triangle is a directed call: the source's past improves the prediction of the target,"
-    " and a signal that both share cannot explain it. An open one is significant only. Triangles"
-    " point up for activation and down for inhibition."
-)
 
 Picture = tuple[str, str, tuple[float, float], Callable[[Drawing], None]]
 """File name, caption, size in inches, and how it is drawn."""
@@ -87,7 +83,7 @@ def _pictures(analysis: Analysis) -> Iterator[Picture]:
         size = (9, 1.6 + 2 * min(conditions, MAX_PANELS))
         yield (
             "te",
-            f"Transfer entropy over time. {VERDICTS}{more}",
+            f"Transfer entropy over time. {LEGEND}{more}",
             size,
             partial(draw_entropy, result=result),
         )

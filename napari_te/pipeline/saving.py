@@ -29,6 +29,7 @@ from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.fields import FieldJob
 from napari_te.pipeline.inputs import Field
+from napari_te.report.verdicts import with_summary
 from napari_te.sensors.quality import count_exclusions
 
 MAIN_FILES = ("te.csv", TRACES, results_folder.MANIFEST, "report.html", "summary.txt")
@@ -138,7 +139,7 @@ def open_analysis(
         unedited = replace(traces, cells=traces.cells.replace({"excluded": {BY_HAND: ""}}))
         analysis = replace(analysis, traces=traces, unedited=unedited)
     if DETAILS in manifest["files"]:
-        analysis = replace(analysis, result=read_result(folder))
+        analysis = replace(analysis, result=with_summary(read_result(folder)))
     return analysis, manifest["view"]
 
 

@@ -65,14 +65,8 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
             below.fill_between(
                 x, course["ci_low"], course["ci_high"], color=colour, alpha=0.18, lw=0
             )
-            below.plot(x, course["difference"], color=colour, lw=1.2)
-            below.plot(
-                x[course["different"]],
-                course["difference"][course["different"]],
-                "D",
-                ms=6,
-                color=colour,
-            )
+            below.plot(x, course["difference"], color=colour, lw=0.8)
+            below.plot(x, course["difference"].where(course["different"]), ".-", color=colour, lw=3)
 
     entries: list = [
         (Line2D([], [], color=colour), condition_name(name, result))
@@ -81,7 +75,7 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
     entries += [(Line2D([], [], color=text, lw=0.5), "one replicate")] * (
         result.replicates is not None
     )
-    entries.append((Line2D([], [], ls="", marker="D", color=text), "different"))
+    entries.append((Line2D([], [], lw=3, color=text), "a period that differs"))
     entries.append(
         (Patch(color=text, alpha=0.18, lw=0), f"{100 * result.settings.confidence:g}% interval")
     )

@@ -56,7 +56,7 @@ def draw_lag_scan(drawing: Drawing, scan: LagScan) -> None:
             (line, f"{short(source)} → {short(target)}" + f", {short(condition)}" * several)
         )
     axes.set_xticks(scan.table["source_lag"].unique())
-    drawing.label(axes, "Source lag (frames)", f"Mean unbiased TE ({scan.unit})")
+    drawing.label(axes, "Source lag (frames)", f"TE in the clearest period ({scan.unit})")
     drawing.legend(
         [
             *entries,

@@ -1,21 +1,21 @@
 """Transfer entropy over time: overlaid, as the paper's grid of lags, and as a timeline."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from napari_te.model.result import LINK, Result
 from napari_te.plots.drawing import Drawing, literal, short
+from napari_te.plots.marks import RUNGS, draw_periods, mark_rows, marks_legend
 
 COURSE = ["condition", *LINK]
 MAX_PANELS = 12
 MAX_BANDS = 4
-MARKERS = {1: "^", -1: "v", 0: "o"}
+LANE = 0.055
+"""The share of a panel's height that each course's periods take, above the curves."""
 LINE_STYLES = ("-", "--", "-.")
 
 
@@ -27,10 +27,7 @@ def clearest_lags(result: Result) -> tuple[int, int] | None:
         == 1
     ):
         return None
-    calls = (
-        table.groupby(["source_lag", "target_lag"])[["directed", "significant"]].sum().sum(axis=1)
-    )
-    return calls.idxmax()
+    return table.groupby(["source_lag", "target_lag"])[RUNGS].sum().sum(axis=1).idxmax()
 
 
 def default_rows(result: Result) -> pd.DataFrame:
@@ -51,8 +48,9 @@ def draw_entropy(
     overlay: bool = False,
     paper_marks: bool = False,
 ) -> None:
-    """TE with its interval as a band, the threshold dotted, and the calls marked.
+    """The estimate that was tested and its threshold, with the calls and periods marked.
 
+    `paper_marks` shows the paper's estimate, interval, threshold and rule in their place.
     Each condition has a panel, unless `overlay` puts them all in one.
     """
     rows = default_rows(result) if rows is None else rows
@@ -72,10 +70,13 @@ def draw_entropy(
             title=title,
         )
     _time(drawing, grid, result)
-    for axes, (_, own) in zip(grid[:, 0], panels, strict=True):
-        _draw_courses(drawing, axes, own, series, paper_marks)
+    lanes = [
+        _draw_courses(drawing, axes, result, own, series, paper_marks)
+        for axes, (_, own) in zip(grid[:, 0], panels, strict=True)
+    ]
+    _set_scale(grid[0, 0], result, rows, paper_marks, max(lanes))
     drawing.legend(
-        _series_legend(drawing, series, result) + _marks_legend(drawing, rows, result, paper_marks)
+        _series_legend(drawing, series, result) + marks_legend(drawing, result, paper_marks)
     )
 
 
@@ -94,18 +95,20 @@ def draw_lag_grid(
             title=f"lags ({across[i]}, {down[j]})",
         )
     _time(drawing, grid, result)
+    lanes = []
     for (j, i), axes in np.ndenumerate(grid):
         own = rows[(rows["source_lag"] == across[i]) & (rows["target_lag"] == down[j])]
-        _draw_courses(drawing, axes, own, series, paper_marks)
+        lanes.append(_draw_courses(drawing, axes, result, own, series, paper_marks))
+    _set_scale(grid[0, 0], result, rows, paper_marks, max(lanes))
     drawing.legend(
-        _series_legend(drawing, series, result) + _marks_legend(drawing, rows, result, paper_marks)
+        _series_legend(drawing, series, result) + marks_legend(drawing, result, paper_marks)
     )
 
 
 def draw_timeline(
     drawing: Drawing, result: Result, rows: pd.DataFrame | None = None, *, paper_marks: bool = False
 ) -> None:
-    """Who drives whom, and when: a lane for each condition and direction, over all its lags."""
+    """Who leads whom, and when: a lane for each condition and direction, over all its lags."""
     rows = result.table if rows is None else rows
     grid = drawing.panels()
     axes = grid[0, 0]
@@ -114,18 +117,15 @@ def draw_timeline(
     directions = _series(rows, ["source", "target"])
     for lane, (key, own) in enumerate(rows.groupby(list(lanes.columns), sort=False)):
         # At each time the lags with the strongest verdict speak.
-        best = (
-            own.sort_values(["directed", "significant", "paper_rule"], kind="stable")
-            .groupby("time")
-            .tail(1)
-        )
+        best = own.sort_values(["paper_rule", *RUNGS], kind="stable").groupby("time").tail(1)
         colour = drawing.theme.colour(
             _position(directions, dict(zip(lanes.columns, key, strict=True)))
         )
         x, y = best["time"].to_numpy() * factor, np.full(len(best), lane)
         known = best["te"].notna().to_numpy()
         axes.plot(x[known], y[known], ".", ms=2, color=drawing.theme.text, alpha=0.4)
-        _mark(drawing, axes, best, x, y, colour, paper_marks)
+        draw_periods(drawing, axes, result, key, (lane - 0.3, 0.6), colour, axes.transData)
+        mark_rows(drawing, axes, best, x, y, colour, paper_marks, ours=False)
         drawing.targets.append(
             (axes, "row", np.stack([x, y], axis=1)[known], best.index.to_numpy()[known])
         )
@@ -133,7 +133,7 @@ def draw_timeline(
         range(len(lanes)), [literal(_name(lane, lanes, result)) for _, lane in lanes.iterrows()]
     )
     axes.set_ylim(len(lanes) - 0.5, -0.5)
-    drawing.legend(_marks_legend(drawing, rows, result, paper_marks, curves=False))
+    drawing.legend(marks_legend(drawing, result, paper_marks, curves=False))
 
 
 def condition_name(condition: object, result: Result) -> str:
@@ -172,74 +172,61 @@ def _line(drawing: Drawing, index: int) -> dict[str, Any]:
 
 
 def _draw_courses(
-    drawing: Drawing, axes: Axes, rows: pd.DataFrame, series: pd.DataFrame, paper_marks: bool
-) -> None:
-    courses = rows.groupby(COURSE, sort=False)
-    for _, course in courses:
+    drawing: Drawing,
+    axes: Axes,
+    result: Result,
+    rows: pd.DataFrame,
+    series: pd.DataFrame,
+    paper_marks: bool,
+) -> int:
+    """Returns how many lanes of periods were drawn above the curves."""
+    courses, lanes = rows.groupby(COURSE, sort=False), set[tuple]()
+    estimate, threshold = _drawn_columns(result, paper_marks)
+    for key, course in courses:
         line = _line(drawing, _position(series, course.iloc[0]))
-        x, te = course["time"].to_numpy() * drawing.time_factor, course["te"].to_numpy()
-        alpha = 0.18 if len(courses) <= MAX_BANDS else 0.07
-        axes.fill_between(
-            x,
-            course["ci_low"].to_numpy(),
-            course["ci_high"].to_numpy(),
-            color=line["color"],
-            alpha=alpha,
-            lw=0,
-        )
-        # Where few cells are left the threshold soars; only its usual height may set the scale.
-        axes.add_artist(
-            Line2D(x, course["threshold"].to_numpy(), ls=":", color=line["color"], lw=1)
-        )
-        axes.update_datalim([(x[0], course["threshold"].median())])
+        x, te = course["time"].to_numpy() * drawing.time_factor, course[estimate].to_numpy()
+        colour = line["color"]
+        if estimate == "te":
+            alpha = 0.18 if len(courses) <= MAX_BANDS else 0.07
+            low, high = course["ci_low"].to_numpy(), course["ci_high"].to_numpy()
+            axes.fill_between(x, low, high, color=colour, alpha=alpha, lw=0)
+        axes.plot(x, course[threshold].to_numpy(), ls=":", color=colour, lw=1)
         axes.plot(x, te, marker=".", ms=2.5, **line)
-        _mark(drawing, axes, course, x, te, line["color"], paper_marks)
+        # Our verdicts are not about the paper's estimate, so they are not marked on it.
+        ours = not paper_marks or result.longest_delay is None
+        mark_rows(drawing, axes, course, x, te, colour, paper_marks, ours)
+        lane = (1 - LANE * (len(lanes) + 0.9), 0.8 * LANE)
+        if key[:3] not in lanes and (len(lanes) + 1) * LANE < 0.5:
+            transform = axes.get_xaxis_transform()
+            lanes |= (
+                {key[:3]}
+                if draw_periods(drawing, axes, result, key[:3], lane, colour, transform)
+                else set()
+            )
         known = np.isfinite(te)
         drawing.targets.append(
             (axes, "row", np.stack([x, te], axis=1)[known], course.index.to_numpy()[known])
         )
+    return len(lanes)
 
 
-def _mark(
-    drawing: Drawing,
-    axes: Axes,
-    rows: pd.DataFrame,
-    x: np.ndarray,
-    y: np.ndarray,
-    colour: str,
-    paper_marks: bool,
+def _drawn_columns(result: Result, paper_marks: bool) -> tuple[str, str]:
+    """A result that was saved without periods has only the paper's columns."""
+    if paper_marks or result.longest_delay is None:
+        return "te", "threshold"
+    return "te_adjusted", "threshold_adjusted"
+
+
+def _set_scale(
+    axes: Axes, result: Result, rows: pd.DataFrame, paper_marks: bool, lanes: int
 ) -> None:
-    directed, significant, signs = (
-        rows[name].to_numpy() for name in ("directed", "significant", "sign")
-    )
-    size = 0.6 if drawing.figure.get_figwidth() / len(drawing.figure.axes) < 1 else 1
-    for sign, marker in MARKERS.items():
-        if (own := directed & (signs == sign)).any():
-            axes.plot(
-                x[own],
-                y[own],
-                marker,
-                ms=8 * size,
-                color=colour,
-                mec=drawing.theme.background,
-                mew=0.6,
-                zorder=4,
-            )
-        if (own := significant & ~directed & (signs == sign)).any():
-            axes.plot(
-                x[own],
-                y[own],
-                marker,
-                ms=6 * size,
-                mfc=drawing.theme.background,
-                mec=colour,
-                alpha=0.75,
-                zorder=3,
-            )
-    if paper_marks and (own := rows["paper_rule"].to_numpy()).any():
-        axes.plot(
-            x[own], y[own], "o", ms=13 * size, mfc="none", mec=drawing.theme.text, mew=0.9, zorder=5
-        )
+    """Where few cells are left, estimates and thresholds soar; those must not set the scale."""
+    estimate, threshold = _drawn_columns(result, paper_marks)
+    usual = rows["n_cells"] >= rows["n_cells"][rows[estimate].notna()].median() / 2
+    heights = rows["ci_high" if estimate == "te" else estimate][usual | rows["significant"]]
+    top = np.fmax(heights.max(), 1.3 * rows[threshold].median())
+    if 0 < top < np.inf:
+        axes.set_ylim(-0.03 * top, 1.08 * top / (1 - LANE * lanes))
 
 
 def _series_legend(drawing: Drawing, series: pd.DataFrame, result: Result) -> list[tuple[Any, str]]:
@@ -251,32 +238,3 @@ def _series_legend(drawing: Drawing, series: pd.DataFrame, result: Result) -> li
     lines = [Line2D([], [], **_line(drawing, at)) for at in range(len(series))]
     names = [_name(row, series, result) for _, row in series.iterrows()]
     return [*zip(lines, names, strict=True), *shared]
-
-
-def _marks_legend(
-    drawing: Drawing, rows: pd.DataFrame, result: Result, paper_marks: bool, curves: bool = True
-) -> list[tuple[Any, str]]:
-    text = drawing.theme.text
-
-    def marker(shape: str, **style: Any) -> Line2D:
-        return Line2D([], [], ls="", marker=shape, color=text, **style)
-
-    entries: Sequence[tuple[bool, Any, str]] = [
-        (True, marker("^"), "directed, activating"),
-        ((rows["directed"] & (rows["sign"] < 0)).any(), marker("v"), "directed, inhibiting"),
-        (True, marker("^", mfc="none", alpha=0.75), "significant only"),
-        (
-            (rows["significant"] & ~rows["directed"] & (rows["sign"] < 0)).any(),
-            marker("v", mfc="none", alpha=0.75),
-            "significant only, inhibiting",
-        ),
-        (paper_marks, marker("o", mfc="none", ms=10), "paper's rule"),
-        (
-            curves,
-            Patch(color=text, alpha=0.18, lw=0),
-            f"{100 * result.settings.confidence:g}% interval",
-        ),
-        (curves, Line2D([], [], ls=":", color=text), "paper's threshold"),
-        (result.stimulus_time is not None, Line2D([], [], ls="--", lw=0.8, color=text), "stimulus"),
-    ]
-    return [(handle, label) for shown, handle, label in entries if shown]

@@ -16,7 +16,8 @@ from napari_te.cli.commands import app
 
 TE_COLUMNS = (
     "condition source target source_lag target_lag time n_cells te ci_low ci_high threshold"
-    " paper_rule p_adjusted significant directed sign reason"
+    " paper_rule p_adjusted significant directed sign reason precedes te_adjusted"
+    " threshold_adjusted"
 )
 MOVIE_OPTIONS = ["--segment", "0", "--reporter", "SOS=ratio:2/1", "--reporter", "RAF=ratio:4/3"]
 
@@ -31,7 +32,7 @@ def command(*arguments):
 def test_the_demo_finds_the_planted_link_and_the_other_commands_follow_on(tmp_path):
     status, output = command("demo", "--out", tmp_path)
     assert status == 0
-    assert "SOS leads RAF (activating) at 2 to 9 min" in output
+    assert "SOS drives RAF (activating) at 2 to 9 min" in output
     table = pd.read_csv(tmp_path / "te.csv")
     assert " ".join(table.columns) == TE_COLUMNS
     assert set(table[table.significant].source) == {"SOS"}

@@ -19,6 +19,29 @@ def test_two_samples_of_one_population_rarely_differ(scenario):
     assert sum(differences(scenario, smaller, {"lags": [1]}, seed)[0] for seed in range(30)) <= 4
 
 
+def test_the_comparison_has_its_level():
+    scenario, options = replace(LINK, cells=90, frames=12, coupled=(0, 12)), {"alpha": 0.3}
+    calls = [
+        differences(scenario, replace(scenario, cells=50), options, seed)[0] for seed in range(100)
+    ]
+    assert 0.12 < np.mean(calls) < 0.42
+
+
+def test_a_weak_lasting_difference_is_found_without_a_window():
+    weak = Scenario(cells=100, coupling=0.1, coupled=(0, 64))
+    traces = nte.Traces.pool([weak.sample(0, "a"), replace(weak, coupling=0).sample(1, "b")])
+    result = nte.screen(traces)
+    (period,) = result.differences.query("found and different").itertuples()
+    assert period.end - period.start > 40
+    assert period.ci_high < 0
+    assert "x → y is stronger in a than in b" in result.summary
+
+
+def test_opposite_signs_of_one_size_differ():
+    traces = nte.Traces.pool([LINK.sample(0, "a"), replace(LINK, coupling=-0.5).sample(1, "b")])
+    assert "leans opposite ways in b and in a at frames 20 to 27" in nte.screen(traces).summary
+
+
 def test_a_planted_difference_is_found_at_its_time():
     traces = nte.Traces.pool(
         [LINK.sample(0, "wild"), replace(LINK, coupling=0, cells=400).sample(1, "dead")]

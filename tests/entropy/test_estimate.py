@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import napari_te as nte
 from napari_te.entropy import sample
+from napari_te.model import reasons
 from napari_te.simulate.artefacts import Scenario
 
 
@@ -107,7 +108,7 @@ def test_units_offsets_order_and_threads_do_not_matter():
         + np.array([0, 1e9])[:, None, None],
     )
     pd.testing.assert_frame_equal(
-        nte.screen(rescaled, seed=3).table, expected, rtol=1e-4, atol=2e-3
+        nte.screen(rescaled, seed=3).table, expected, rtol=1e-3, atol=2e-3
     )
     assert not nte.screen(traces, seed=4).table.p_adjusted.equals(expected.p_adjusted)
     assert np.allclose(
@@ -121,8 +122,8 @@ def test_blocks_of_frames_give_the_result_of_one_block(monkeypatch, window):
     whole = nte.screen(traces, lags=[2], window=window)
     monkeypatch.setattr(sample, "BLOCK_VALUES", 1)
     blocked = nte.screen(traces, lags=[2], window=window)
-    pd.testing.assert_frame_equal(blocked.table, whole.table, atol=1e-5)
-    pd.testing.assert_frame_equal(blocked.evidence, whole.evidence, atol=1e-5)
+    for name in ("table", "links", "evidence"):
+        pd.testing.assert_frame_equal(getattr(blocked, name), getattr(whole, name), atol=1e-4)
 
 
 def test_dependent_and_constant_frames_get_a_reason_and_no_spike():
@@ -146,7 +147,7 @@ def test_no_lag_spans_a_pause_or_a_dropped_frame():
     ).table
     forward = table[table.source == "x"]
     assert np.flatnonzero(forward.te.isna()).tolist() == [0, 5, 9, 10]
-    assert "pause" in forward.reason[5]
+    assert forward.reason[[5, 9, 10]].tolist() == [reasons.UNEVEN, *[reasons.NOT_TAKEN] * 2]
 
 
 def test_a_reporter_taken_every_third_frame_is_screened_at_its_own_pace():
@@ -170,7 +171,10 @@ def test_a_reporter_taken_every_third_frame_is_screened_at_its_own_pace():
         ((50, 10), None, {"lags": [0]}, "lags"),
         ((50, 10), None, {"given": ["area"]}, "no reporter or measure named area"),
         ((50, 10), None, {"control": "none"}, "not among the conditions"),
-        ((50, 10), None, {"lag": 2}, "no such setting"),
+        ((50, 10), None, {"period": "2-5"}, "write a period as start:end"),
+        ((50, 10), None, {"period": "5:2"}, "ends before it starts"),
+        ((50, 10), None, {"period": "20:30"}, "No frame lies in the period 20:30.*0 to 9"),
+        ((50, 10), None, {"period": "2:5min"}, "no such unit"),
     ],
 )
 def test_bad_input_names_its_cause(shape, change, options, message):

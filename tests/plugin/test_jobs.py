@@ -48,7 +48,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
                 min(["data", "cells", "traces", "screen"].index(session.analysis.step) + 1, 3)
             ]
         )
-    assert "SOS leads RAF (activating) at 2 to 9 min" in panel.screening.status.text()
+    assert "SOS drives RAF (activating) at 2 to 9 min" in panel.screening.status.text()
     assert panel.window().height() <= 768
     assert {"cells", "tracks"} <= {layer.name for layer in gui.viewer.layers}
 
@@ -159,7 +159,7 @@ def test_the_papers_wild_type_against_its_mutant(gui, data):
     assert len(result.table) == 2 * 18 * 64
     assert result.table.query(
         "source_lag == 1 and target_lag == 1 and time == 1 and target == 'RAF'"
-    ).directed.all()
+    ).precedes.all()
     gui.click(plots.paper_marks)
     for kind, panels in {
         plots_dock.BY_CONDITION: 2,

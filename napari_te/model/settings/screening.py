@@ -1,10 +1,12 @@
 """How traces are screened for transfer entropy, and how an experiment is planned."""
 
-from typing import Annotated, Literal, Self
+import math
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from napari_te.model.settings.base import Commas, Settings, setting
+from napari_te.model.settings.base import SECONDS_IN, Commas, Settings, setting, split_commas
 
 MAX_LAG = 20
 
@@ -15,20 +17,59 @@ Lags = Annotated[
 ]
 
 
+def period_ends(text: str) -> tuple[float, float, str]:
+    """The start, end and unit of a period such as "2:5", "90:300s" or "10:"; the unit may be ""."""
+    number = r"\s*([-+]?(?:\d+\.?\d*|\.\d+))?\s*([a-z]*)\s*"
+    match = re.fullmatch(f"{number}:{number}", text.lower())
+    units = {match[2], match[4]} - {""} if match else set()
+    if not match or len(units) > 1 or not units <= SECONDS_IN.keys():
+        raise ValueError(f"write a period as start:end, such as 2:5 or 90:300s, not {text!r}")
+    start, end = float(match[1] or -math.inf), float(match[3] or math.inf)
+    if end < start:
+        raise ValueError(f"the period {text} ends before it starts")
+    return start, end, units.pop() if units else ""
+
+
+def _periods(value: Any) -> list[str]:
+    """Takes "2:5,10:20", a pair of numbers, or a list of either."""
+    items = list(split_commas(value))
+    if len(items) == 2 and all(isinstance(item, int | float) for item in items):
+        items = [items]
+    texts = [
+        ":".join(map(str, own)) if isinstance(own, list | tuple) else str(own) for own in items
+    ]
+    for text in texts:
+        period_ends(text)
+    return texts
+
+
 class ScreenSettings(Settings):
-    """Lags, windows, levels and the seed."""
+    """Lags, periods, windows, levels and the seed."""
 
     lags: Lags = setting(
         (),
         "Lags (frames)",
-        "How many frames to look back, such as 1 or 1,2,3. Empty: chosen from 1 to 3 by the data.",
+        "How many frames to look back, such as 1 or 1,2,3. Empty: up to a fifth of the movie.",
+        essential=True,
+    )
+    period: Annotated[tuple[str, ...], BeforeValidator(_periods)] = setting(
+        (),
+        "Period",
+        "Test only a period that was chosen beforehand, such as 2:5, in the times of the plots."
+        " Empty: the screen finds the periods.",
+        essential=True,
+    )
+    swap_control: bool = setting(
+        False,
+        "Swapped-partner control",
+        "Also screen each cell against another that responds about as much. No true link is left"
+        " there, so this shows what the responses alone can fake.",
         essential=True,
     )
     window: int = setting(
         1,
         "Window (frames)",
-        "Pool this many neighbouring frames: a lasting link then needs fewer cells.",
-        essential=True,
+        "Pool this many neighbouring frames in the time course. Periods do not need it.",
         ge=1,
         le=101,
     )
@@ -92,11 +133,19 @@ class PlanSettings(Settings):
     power: float = setting(
         0.8,
         "Wanted power",
-        "The chance of finding the link at a time when it acts.",
+        "The chance of finding the link.",
         essential=True,
         ge=0.1,
         le=0.999,
     )
     frames: int | None = setting(
         None, "Frames", "The length of the movies. Empty: as the pilot, or 60.", ge=2, le=100_000
+    )
+    duration: int | None = setting(
+        None,
+        "Link lasts (frames)",
+        "For how long the link acts. Empty: as in the pilot, or else as the window.",
+        essential=True,
+        ge=1,
+        le=100_000,
     )

@@ -5,8 +5,8 @@ from functools import partial
 
 from qtpy.QtCore import QTimer
 
-from napari_te.entropy.lags import scan_lags
-from napari_te.entropy.planner import plan
+from napari_te.entropy.lag_scan import scan_lags
+from napari_te.entropy.power import plan
 from napari_te.model.result import LagScan, Plan
 from napari_te.model.settings.screening import PlanSettings
 from napari_te.plots.diagnostics import draw_lag_scan, draw_power
@@ -17,8 +17,8 @@ from napari_te.plugin.steps.page import Page
 
 TYPING_PAUSE_MS = 150
 INTRODUCTION = (
-    "The screen asks, at each time: across cells, does one reporter's past help to predict "
-    "another's next value? That help is the transfer entropy."
+    "The screen asks when one reporter's past helps to predict another; that help is the transfer "
+    "entropy. It then asks whether the first also precedes the second, and whether it drives it."
 )
 
 
@@ -83,13 +83,7 @@ class ScreenPage(Page):
 
         if self.session.analysis and (traces := self.session.analysis.traces):
             settings = self.session.experiment.screen
-            longest = max(min(6, len(traces.times) // 2), 1)
-            self.session.aside(
-                lambda _: scan_lags(
-                    traces, longest, unit=settings.unit, target_lags=settings.target_lags
-                ),
-                show,
-            )
+            self.session.aside(lambda _: scan_lags(traces, None, settings), show)
 
     def _plan(self) -> None:
         def show(answer: Plan) -> None:
@@ -98,9 +92,5 @@ class ScreenPage(Page):
 
         pilot = self.session.analysis.result if self.session.analysis else None
         settings = self.session.experiment.screen
-        options = self.plan_form.values() | {
-            "lags": settings.lags,
-            "window": settings.window,
-            "alpha": settings.alpha,
-        }
-        self.session.aside(lambda _: plan(pilot, **options), show)
+        values = self.plan_form.values()
+        self.session.aside(lambda _: plan(pilot, PlanSettings(**values), settings), show)

@@ -10,7 +10,9 @@ ROUNDING = 1e-24
 """A variance below this share of the mean square is rounding error."""
 
 
-def divide(numerator: np.ndarray | np.floating | float, denominator: np.ndarray) -> np.ndarray:
+def divide(
+    numerator: np.ndarray | np.floating | float, denominator: np.ndarray | np.floating
+) -> np.ndarray:
     """The quotient, or 0 where the denominator is not positive."""
     positive = denominator > 0
     return numerator * positive / np.where(positive, denominator, 1)

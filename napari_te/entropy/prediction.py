@@ -1,0 +1,141 @@
+"""The first rung over periods: does the source's past predict the target, beyond its own past?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from napari_te.entropy.least_squares import centre, divide, factorise
+from napari_te.entropy.periods import Scores
+from napari_te.entropy.regression import SPARE_CELLS, gather, robust_weights, transfer_entropy
+from napari_te.entropy.sample import Sample, running_sums
+from napari_te.model.result import Link
+
+LAGS_TRIED_IN_A_BAND = 5
+"""This gives a delay to within a tenth of itself."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """For each band of lags and frame: the source against the target, given what is known.
+
+    Both residuals have unit length, so their `products` add up to the partial correlation.
+    """
+
+    products: np.ndarray
+    squares: np.ndarray
+    """Both (band, time, unit). The mean of the two residuals' squares."""
+    counts: np.ndarray
+    """(band, time): the cells used; 0 where there is no estimate."""
+    lost: np.ndarray
+    """(band, time): the degrees of freedom that fitting took from the scores' spread."""
+
+    @classmethod
+    def of(
+        cls, sample: Sample, link: Link, bands: Sequence[range], span: range | None = None
+    ) -> "Prediction":
+        """Each band enters as the sum of the source over those of its lags that a cell has."""
+        source = sample.weights[link.source]
+        past, seen = (
+            running_sums(source.deviations * source.trust),
+            running_sums(np.sign(source.trust)),
+        )
+        blocks = []
+        for frames in sample.blocks(span=span):
+            tested = np.stack([sample.past_sums(past, lags, frames) for lags in bands], axis=1)
+            present = np.stack([sample.past_sums(seen, lags, frames) > 0 for lags in bands], axis=1)
+            blocks.append(_correlate(sample, link, frames, tested, present))
+        return cls(*(np.concatenate(parts).swapaxes(0, 1) for parts in zip(*blocks, strict=True)))
+
+    @cached_property
+    def correlations(self) -> np.ndarray:
+        """(band, time)"""
+        return self.products.sum(axis=2)
+
+    def scores(self) -> Iterator[Scores]:
+        """For the scan over periods."""
+        return map(Scores.of, self.products, self.counts, self.lost)
+
+    def pooled(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The mean correlation over time (band,), and how far each unit moves it (band, unit)."""
+        weights = self.counts if weights is None else weights
+        shares = divide(weights, weights.sum(axis=1, keepdims=True))
+        influence = self.products - self.correlations[:, :, None] * self.squares
+        inflation = np.sqrt(divide(self.counts, self.counts - self.lost))
+        return np.vecdot(shares, self.correlations), np.einsum(
+            "bt,btu->bu", shares * inflation, influence
+        )
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The size of a link in a period, at its delay."""
+
+    lag: int
+    n_cells: int
+    te: float
+    ci_low: float
+    ci_high: float
+
+
+def some_lags(band: range) -> range:
+    """The lags of a band that are looked at singly."""
+    return band[:: -(-len(band) // LAGS_TRIED_IN_A_BAND)]
+
+
+def measure_effect(
+    sample: Sample, link: Link, band: range, span: range, confidence: float
+) -> Effect:
+    """Transfer entropy from the mean partial correlation, at the band's strongest lag."""
+    lags = some_lags(band)
+    found = Prediction.of(sample, link, [range(lag, lag + 1) for lag in lags], span)
+    correlations, influence = found.pooled()
+    at = int(np.abs(correlations).argmax())
+    if not (counts := found.counts[at]).any():
+        return Effect(lags[at], 0, np.nan, np.nan, np.nan)
+    size = min(abs(correlations[at]), 1 - 1e-6)
+    quantile = special.stdtrit(max(np.count_nonzero(influence[at]) - 1, 1), (1 + confidence) / 2)
+    reach = quantile * np.linalg.norm(influence[at]) / (1 - size**2)
+    ends = np.tanh(np.arctanh(size) + np.array([0, -reach, reach])).clip(0)
+    return Effect(lags[at], round(np.median(counts[counts > 0])), *transfer_entropy(ends[:, None]))
+
+
+def _correlate(
+    sample: Sample, link: Link, frames: np.ndarray, tested: np.ndarray, present: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The fields of `Prediction`, with time first."""
+    terms = [*link.known, (link.target, 0)]
+    weights = robust_weights(sample, terms, frames)
+    # A cell's own levels are known too: in raw ratios they dwarf its changes.
+    means = sample.earlier_means
+    levels = [means[link.target][frames, None], means[link.source][(frames - 1).clip(0), None]]
+    columns = np.concatenate([*levels, gather(sample, terms, frames)[0]], axis=1)
+    share = centre(columns, weights, sample.group_starts)
+    factors = factorise(columns)
+    basis = (factors.inverse @ columns).astype(np.float32)
+    known, target = basis[:, :-1], basis[:, -1:]
+
+    present &= weights[:, None] > 0
+    centre(tested, weights.astype(np.float32), sample.group_starts)
+    before = np.vecdot(tested, tested)
+    tested -= (tested @ known.swapaxes(1, 2)) @ known
+    tested *= present
+    target = target * present
+    lengths = [np.vecdot(own, own) for own in (tested, target)]
+
+    counts, n_known = present.sum(axis=2), factors.kept[:, :-1].sum(axis=1, keepdims=True)
+    spare = counts - share.sum(axis=1, keepdims=True) - n_known - 1
+    # Single precision leaves about this much of a source that repeats what is known.
+    valid = (spare > SPARE_CELLS - 0.5) & (lengths[0] > 1e-8 * before) & (lengths[1] > 0)
+    for own, length in zip((tested, target), lengths, strict=True):
+        own *= divide(valid, np.sqrt(length))[:, :, None]
+    lost = (share @ sample.centred_beyond_unit)[:, None] + n_known
+    squares = (np.square(tested) + np.square(target)) / 2
+    return (
+        sample.sum_units(tested * target),
+        sample.sum_units(squares),
+        counts * valid,
+        lost * valid,
+    )

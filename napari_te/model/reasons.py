@@ -1,0 +1,23 @@
+"""The values of the `reason` column: why a verdict stops where it does."""
+
+# No estimate
+NO_HISTORY = "no full history"
+UNEVEN = "the lags would span a pause or a change of interval"
+NOT_TAKEN = "a frame within the lags was not taken"
+FEW_CELLS = "too few cells"
+FEW_IN_FIELDS = "too few cells within fields to test"
+
+# Predicts, and no more
+SHARED = "a signal that both reporters share could explain it"
+DELAY = "the delay between the channels could explain it"
+TWO_READINGS = {
+    1: "the source may raise the target, or the target lower the source, or both (feedback)",
+    -1: "the source may lower the target, or the target raise the source, or both (feedback)",
+}
+FOLLOWS = "the target comes first"
+OUTSIDE = "outside the periods that were chosen"
+
+# Precedes, and no more
+RESPONSE = "cells that respond more in both reporters could explain it"
+TOO_SMALL = "too small to tell from what is left of the cells' own responses"
+NOT_TESTED = "saved before each cell's own response was allowed for"

@@ -1,0 +1,1 @@
+"""What people read: the summary, the methods text, the page and exports."""

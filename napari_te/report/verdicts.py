@@ -1,0 +1,222 @@
+"""A result in plain words: which rung was reached, why no higher, and what would settle it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from napari_te.model import reasons
+from napari_te.model.result import Result
+from napari_te.model.timegrid import display_unit, usual_interval
+
+MOST_SPANS = 5
+LEGEND = (
+    "The line is the weighted estimate that was tested, and a time is marked where it passes the"
+    " dotted threshold. Bars show the periods in which a link was found; pooling frames finds links"
+    " that no single frame shows. Dark: the source drives the target. Lighter: it precedes it."
+    " Outlined: it only predicts it. Triangles point up for a positive sign and down for a"
+    " negative one."
+)
+_PERTURB = "Block or knock down the source, and see whether the target's response changes."
+NEXT_STEPS = {
+    "": (
+        "“Drives” leaves open a hidden cause that fluctuates within cells, and a sensor that is"
+        f" merely slower. {_PERTURB} Swap the sensors' dyes or designs."
+    ),
+    reasons.SHARED: (
+        "To rule out a shared signal (focus, masks, bleed-through), calibrate the channels, add"
+        " cells, or image faster: a link that is quicker than a frame looks the same."
+    ),
+    reasons.DELAY: "To rule out the delay between the channels, take them closer together.",
+    **dict.fromkeys(
+        reasons.TWO_READINGS.values(),
+        "To choose between two readings, block each reporter's pathway in turn.",
+    ),
+    **dict.fromkeys(
+        (reasons.RESPONSE, reasons.TOO_SMALL),
+        "To tell a link from two responses to one stimulus, image more cells or for longer, also"
+        f" without the stimulus. Or: {_PERTURB[0].lower()}{_PERTURB[1:]}",
+    ),
+    reasons.NOT_TESTED: "Screen these traces again to test whether the source drives the target.",
+}
+
+
+class Clock:
+    """Writes a result's times as people read them."""
+
+    def __init__(self, result: Result) -> None:
+        self.grid = np.unique(result.table["time"].to_numpy())
+        self.factor, self.unit = display_unit(self.grid, result.time_unit)
+        self._digits = max(1, 1 - int(np.floor(np.log10(usual_interval(self.grid) * self.factor))))
+
+    def span(self, start: float, end: float) -> str:
+        """Such as "2 to 9 min" or "frames 8 to 11"."""
+        return self._with_unit(self._ends(start, end), end > start)
+
+    def spans(self, times: np.ndarray) -> str:
+        """Rows' times, with runs of neighbours joined: "1 to 3, 8 min"."""
+        slots = np.searchsorted(self.grid, np.unique(times))
+        runs = np.split(self.grid[slots], np.flatnonzero(np.diff(slots) > 1) + 1)
+        text = ", ".join(self._ends(run[0], run[-1]) for run in runs[:MOST_SPANS])
+        more = f" and {len(runs) - MOST_SPANS} later spans" * (len(runs) > MOST_SPANS)
+        return self._with_unit(text, len(slots) > 1) + more
+
+    def delay(self, lag: int, delay: float) -> str:
+        """In the unit of time where there is one, and else in frames."""
+        if self.unit in ("", "frame"):
+            return f"{lag} frame{'s' * (lag > 1)}"
+        return f"{self._ends(delay, delay)} {self.unit}"
+
+    def _ends(self, *times: float) -> str:
+        texts = (f"{time * self.factor + 0:.{self._digits}f}" for time in times)
+        return " to ".join(dict.fromkeys(text.rstrip("0").rstrip(".") for text in texts))
+
+    def _with_unit(self, text: str, several: bool) -> str:
+        if self.unit in ("frame", ""):
+            return f"{self.unit or 'time'}{'s' * bool(several)} {text}"
+        return f"{text} {self.unit}"
+
+
+def with_summary(result: Result) -> Result:
+    """The result with its `summary` filled in."""
+    clock, periods = Clock(result), result.periods
+    conditions = result.table.groupby("condition", sort=False)
+    lines = []
+    for condition, rows in conditions:
+        counts = rows["n_cells"].to_numpy()[rows["te"].notna().to_numpy()]
+        name = f"{condition}{' (negative control)' * (condition == result.settings.control)}"
+        if not len(counts):
+            lines += [f"{name}: nothing could be estimated ({rows['reason'].iloc[-1]})."]
+            continue
+        cells = f"{counts.min()} to {counts.max()}" if np.ptp(counts) else f"{counts[0]}"
+        lines += [f"{name}, on {cells} cells:" if len(conditions) > 1 else f"On {cells} cells:"]
+        found = [row for row in periods.itertuples() if row.condition == condition]
+        lines += [f"- {line}" for line in _describe_condition(found, rows, result, clock)]
+    stops = periods["reason"][periods["significant"]]
+    sections = {
+        "Comparison": list(_describe_comparison(result, clock)),
+        "Swapped-partner control": list(_describe_swapped(result, clock)),
+        "What would settle it": list(
+            dict.fromkeys(NEXT_STEPS[r] for r in stops if r in NEXT_STEPS)
+        ),
+        "Notes": list(result.notes),
+    }
+    for title, items in sections.items():
+        lines += [f"{title}:", *(f"- {item}" for item in items)] if items else []
+    return replace(result, summary="\n".join(lines))
+
+
+def links_table(result: Result) -> pd.DataFrame:
+    """The periods that were found, as text for a page."""
+    clock, size = Clock(result), f"TE ({result.settings.unit})"
+    header = [
+        "Condition",
+        "Verdict",
+        "Period",
+        "Sign",
+        "Delay",
+        size,
+        "Adjusted p",
+        "No higher, as",
+    ]
+    rows = [
+        (
+            row.condition,
+            _claim(row) if row.significant else f"No link from {row.source} to {row.target}",
+            clock.span(row.start, row.end),
+            _sign(row),
+            clock.delay(row.lag, row.delay) if row.significant else "",
+            _size(row),
+            f"{row.p_adjusted:.2g}",
+            _reason(row),
+        )
+        for row in result.periods.itertuples()
+    ]
+    table = pd.DataFrame(rows, columns=header)
+    return table if result.links["condition"].nunique() > 1 else table.drop(columns="Condition")
+
+
+def _claim(row: Any) -> str:
+    verb = "drives" if row.directed else "precedes" if row.precedes else "predicts"
+    return f"{row.source} {verb} {row.target}"
+
+
+def _sign(row: Any) -> str:
+    """Only the top rung may speak of a cause."""
+    words = ("activating", "inhibiting") if row.directed else ("positive", "negative")
+    return words[row.sign < 0] if row.sign else ""
+
+
+def _size(row: Any, unit: str = "") -> str:
+    interval = f" ({row.ci_low:.2g} to {row.ci_high:.2g})" if np.isfinite(row.ci_low) else ""
+    return f"{row.te:.2g}{unit}{interval}" if np.isfinite(row.te) else ""
+
+
+def _reason(row: Any) -> str:
+    words = row.reason.replace("the source", "{0}").replace("the target", "{1}")
+    return words.format(row.source, row.target)
+
+
+def _describe_condition(
+    found: list[Any], rows: pd.DataFrame, result: Result, clock: Clock
+) -> Iterator[str]:
+    """The highest rungs first, and then the directions without any."""
+    ranked = sorted(found, key=lambda row: (-row.directed, -row.precedes, -row.significant))
+    told: dict[tuple[str, str], int] = {}
+    for row in ranked:
+        count = told[row.source, row.target] = told.get((row.source, row.target), 0) + 1
+        when = clock.span(row.start, row.end)
+        if not row.significant:
+            yield f"No link from {row.source} to {row.target} was found at {when}."
+        elif count <= MOST_SPANS:
+            size = _size(row, f" {result.settings.unit}")
+            delay = f", with a delay of {clock.delay(row.lag, row.delay)}" * row.precedes
+            stop = f" No more can be said: {_reason(row)}." * bool(row.reason)
+            yield f"{_claim(row)} ({_sign(row)}) at {when}{delay}{size and '; TE '}{size}.{stop}"
+        elif count == MOST_SPANS + 1:
+            yield f"{row.source} → {row.target} has more periods, which links.csv lists."
+    directions = dict.fromkeys((link.source, link.target) for link in result.tested)
+    if none := [direction for direction in directions if direction not in told]:
+        if len(none) > 2:
+            yield "No other link was found." if told else "No link was found."
+        else:
+            yield from (f"No link from {source} to {target} was found." for source, target in none)
+    causes, times = rows["reason"].to_numpy(), rows["time"].to_numpy()
+    untold = rows["p_adjusted"].isna().to_numpy()
+    untold = untold & ~np.isin(times, times[~untold]) & (causes != reasons.NO_HISTORY)
+    for cause in dict.fromkeys(causes[untold]):
+        when = clock.spans(times[untold & (causes == cause)])
+        yield f"No verdict on single frames at {when}: {cause}."
+
+
+def _describe_comparison(result: Result, clock: Clock) -> Iterator[str]:
+    if result.differences is None:
+        return
+    found = result.differences[result.differences["found"] & result.differences["different"]]
+    for row in found.itertuples():
+        link, when = f"{row.source} → {row.target}", clock.span(row.start, row.end)
+        if row.sign == -row.reference_sign and row.ci_low < 0 < row.ci_high:
+            yield f"{link} leans opposite ways in {row.condition} and in {row.reference} at {when}."
+        else:
+            more, less = (row.condition, row.reference)[:: 1 if row.difference > 0 else -1]
+            yield f"{link} is stronger in {more} than in {less} at {when}."
+    if found.empty:
+        yield "No difference was found. A call in one condition and not in another is not one."
+
+
+def _describe_swapped(result: Result, clock: Clock) -> Iterator[str]:
+    if (swapped := result.swapped) is None:
+        return
+    for row in swapped[swapped["precedes"]].itertuples():
+        where = f" in {row.condition}" * (result.links["condition"].nunique() > 1)
+        when = clock.span(row.start, row.end)
+        yield f"Even across different cells, {_claim(row)}{where} at {when}."
+    if swapped["directed"].any():
+        yield "The responses alone can reach the top rung here: do not rely on it at those times."
+    elif swapped["significant"].any():
+        rung = "precede" if swapped["precedes"].any() else "predict"
+        yield f"The responses alone let one reporter {rung} another, and reach no higher rung."
+    else:
+        yield "No link is left between different cells, so the responses alone do not fake one."
