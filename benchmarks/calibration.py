@@ -10,7 +10,16 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.scenarios import KIND_A, KIND_B, LATE, LINKED, REVERSE, UNLINKED, VARIANTS
+from benchmarks.scenarios import (
+    BEYOND_THE_METHOD,
+    KIND_A,
+    KIND_B,
+    LATE,
+    LINKED,
+    REVERSE,
+    UNLINKED,
+    VARIANTS,
+)
 from napari_te.entropy import screening
 from napari_te.entropy.power import plan
 from napari_te.model.settings.screening import PlanSettings, ScreenSettings
@@ -97,7 +106,7 @@ def stimulated(mean):
     for name, scenario in UNLINKED.items():
         row(name, 100 * mean(any_false_call, scenario, {}))
     print("\n% significant | directed, right sign | any other directed | directed at the onset")
-    for name, scenario in (LINKED | LATE).items():
+    for name, scenario in (LINKED | LATE | BEYOND_THE_METHOD).items():
         row(name, 100 * mean(period_calls, scenario, {}))
 
 

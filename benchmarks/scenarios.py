@@ -87,6 +87,12 @@ LINKED = {
     "link -0.6, all differences, 600 cells": replace(VARIED, cells=600, link=-0.6),
     "link +0.8 after 7 frames, 200 cells": replace(VARIED, cells=200, link=0.8, link_delay=7),
 }
+BEYOND_THE_METHOD = {
+    "link -0.4 under a slow shared signal": Scenario(
+        100, coupling=-0.4, coupled=(0, 64), shared_noise=1.5, shared_memory=0.9
+    ),
+    "link +2 after 13 of 48 frames": replace(VARIED, cells=500, link=2, link_delay=13),
+}
 LATE = {
     "from frame 30, 300 cells": Stimulated(link=0.6, linked=(30, 48)),
     "from frame 26, 100 cells": Stimulated(100, link=1, linked=(26, 48), size_spread=0.8),

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import Scan, Scores, Tests
-from napari_te.entropy.projection import Projection, memory
+from napari_te.entropy.projection import Projection
 from napari_te.entropy.sample import running_sums
 
-DELAY_MARGIN = 1.35
+DELAY_MARGIN = 1.5
 """Linear interpolation undoes too little of a delay when fluctuations are smooth."""
 
 
@@ -40,29 +39,19 @@ class Asymmetry:
 
 
 def _scores(traces: Projection, bands: Sequence[range], shifts: np.ndarray) -> Iterator[Scores]:
-    """Each reporter's past times what is new in the other, one way less the other way.
-
-    Taking out the same share of the last frame from both keeps a mixture symmetric. It ties the
-    score to the time and the lag at which a link acts, and not to the frames that remember it.
-    """
+    """The first reporter's past times the second's present, less the same the other way round."""
     sample, x, y, present = traces.sample, traces.x, traces.y, traces.trust > 0
-    follows = (sample.timeline.history > 0)[:, None]
     if shifts.any():  # the earlier channel moves to the moment of the later, for this test alone
-        present = present & np.roll(present & follows, -1, axis=0)
+        present = present & np.roll(present & (sample.timeline.history > 0)[:, None], -1, axis=0)
         x, y = (
             (own + share.clip(0, None)[:, None] * (np.roll(own, -1, axis=0) - own)) * present
             for own, share in ((x, shifts), (y, -shifts))
         )
-    kept = (memory(x) + memory(y)) / 2
-    weights = traces.cell_weights * (present & follows)
-    new_x, new_y = ((own - kept * np.roll(own, 1, axis=0)) * weights for own in (x, y))
     past_x, past_y = running_sums(x), running_sums(y)
-
-    in_groups = np.add.reduceat(present, sample.group_starts, axis=1, dtype=int)
-    lost = np.vecdot(in_groups > 0, 1.0 * sample.centred_beyond_unit[sample.group_starts])
+    x, y = x * traces.cell_weights, y * traces.cell_weights
+    groups = np.logical_or.reduceat(present, sample.group_starts, axis=1).sum(axis=1)
+    lost_share = groups / np.maximum(present.sum(axis=1), 1)
     for lags in bands:
-        scores = sample.past_sums(past_x, lags) * new_y - sample.past_sums(past_y, lags) * new_x
+        scores = sample.past_sums(past_x, lags) * y - sample.past_sums(past_y, lags) * x
         counts = np.count_nonzero(scores, axis=1)
-        yield Scores.of(
-            sample.sum_units(scores), counts, lost * divide(counts, present.sum(axis=1))
-        )
+        yield Scores.of(sample.sum_units(scores), counts, lost_share * counts)

@@ -84,8 +84,7 @@ def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarra
     """
     tested, last = fit.residuals
     scores = tested * last
-    lost = fit.share @ sample.centred_beyond_unit + fit.n_known
-    kept = np.sqrt(divide(fit.n_cells - lost, fit.n_cells).clip(0))
+    kept = np.sqrt(divide(fit.dof, fit.n_cells).clip(0))
     totals = sum_windows(scores.sum(axis=2) * kept[:, None], window)
     parts = sum_windows(sample.sum_units(scores), window)
     whiten = factorise(parts).inverse

@@ -10,6 +10,7 @@ from napari_te.entropy.asymmetry import Asymmetry
 from napari_te.entropy.correlogram import Reading, read_sides
 from napari_te.entropy.periods import Best, Scan
 from napari_te.entropy.projection import Projection
+from napari_te.entropy.stretches import runs
 from napari_te.model import reasons
 
 NONE, PREDICTS, PRECEDES, DRIVES = range(4)
@@ -103,22 +104,21 @@ class Ladder:
         if chosen := self.prediction.tests.chosen:
             return [self.judge(span, exactly=True) for span in chosen]
         free = np.ones(len(self.frames), bool)
-        # How periods are sought, the rung that they must reach, and whether they may reach the top.
-        searches: list[tuple[Callable[[np.ndarray], Iterator[range]], int, bool]] = [
-            (self.projected.periods, PRECEDES, True),
-            (self.levelled.periods, PRECEDES, False),
-            (partial(self.prediction.periods, self.critical), PREDICTS, False),
-            (lambda free: _runs(free & (self.frames > self.critical)), PREDICTS, False),
+        searches: list[tuple[Callable[[np.ndarray], Iterator[range]], int]] = [
+            (self.projected.periods, PRECEDES),
+            (self.levelled.periods, PRECEDES),
+            (partial(self.prediction.periods, self.critical), PREDICTS),
+            (lambda free: runs(free & (self.frames > self.critical)), PREDICTS),
         ]
         found = []
-        for search, lowest, may_drive in searches:
+        for search, lowest_rung in searches:
             for span in search(free):
-                if (verdict := self.judge(span, may_drive=may_drive)).rung >= lowest:
+                if (verdict := self.judge(span)).rung >= lowest_rung:
                     found.append(replace(verdict, span=self._trimmed(span)))
                     free[found[-1].span] = False
         return _joined(sorted(found, key=lambda verdict: verdict.span.start))
 
-    def judge(self, span: range, exactly: bool = False, may_drive: bool = True) -> Verdict:
+    def judge(self, span: range, exactly: bool = False) -> Verdict:
         """The verdict on a period: on `exactly` its own test, or on those that lie mostly in it."""
         predicted = self._predicted(span, exactly)
         own, whole = self.projected.read(span, exactly), self.levelled.read(span, exactly)
@@ -134,19 +134,31 @@ class Ladder:
             doubt = self._two_readings(order)
         elif not doubt and self._sign_if_leading(order) != sign:
             doubt = reasons.FOLLOWS
-        elif not doubt and self._predicted(span, exactly, sign).statistic <= self.critical:
+        elif not doubt and not self._is_borne_out(order, span, exactly):
             doubt = self._two_readings(order)
         if doubt:
             sign = int(np.sign(predicted.z))
             return Verdict(span, PREDICTS, sign, doubt, predicted.lags, predicted.statistic, z)
 
-        if own_is_clear and may_drive:
+        if own_is_clear:
             rung, reason = DRIVES, ""
-        elif own_is_clear or own.doubt == reasons.SHARED:
+        elif own.doubt == reasons.SHARED:
             rung, reason = PRECEDES, reasons.RESPONSE
         else:
             rung, reason = PRECEDES, own.doubt or self._two_readings(own)
         return Verdict(span, rung, sign, reason, order.best.lags, predicted.statistic, z)
+
+    def _is_borne_out(self, order: Order, span: range, exactly: bool) -> bool:
+        """Does the source predict the target with the sign that was read?
+
+        Shared noise can fake the other sign at short lags. But a clearer prediction of that sign
+        at a longer lag is the link itself, of which the asymmetry saw only a side lobe.
+        """
+        scan, sign = self.prediction, order.sides.sign
+        later = scan.tests.band > scan.tests.bands.index(order.best.lags)
+        merits = np.where(later & (scan.z * sign < 0), scan.statistics, -np.inf)
+        rival = scan.best(order.best.span, exactly=True, merits=merits).statistic
+        return self._predicted(span, exactly, sign).statistic > max(self.critical, rival)
 
     def _sign_if_leading(self, order: Order) -> int:
         """The sign of the link from source to target that would give this asymmetry."""
@@ -169,11 +181,6 @@ class Ladder:
         """Where most frames are significant on their own, they tell the ends best."""
         marked = span.start + np.flatnonzero(self.frames[span] > self.critical)
         return range(int(marked[0]), int(marked[-1]) + 1) if 2 * len(marked) > len(span) else span
-
-
-def _runs(mask: np.ndarray) -> Iterator[range]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    return (range(start, stop) for start, stop in edges.tolist())
 
 
 def _joined(verdicts: list[Verdict]) -> list[Verdict]:

@@ -15,6 +15,7 @@ from napari_te.model.settings.screening import MAX_LAG, ScreenSettings
 SHORT_LAGS = 3
 """The paper's longest lag. Delays always reach this far, and a target's own past no further."""
 SHORT_SHARE = 2 / 3
+"""Responses make every lag predict a little; one lag short of a true delay shows about half."""
 SHARE_OF_THE_MOVIE = 0.2
 CELLS_PER_LAG = 10
 """The usual rule for a regression: ten observations for each coefficient."""

@@ -13,9 +13,6 @@ import numpy as np
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.sample import running_sums
 
-EDGE_Z = 2.0
-"""A frame at a period's edge belongs to it if it shows half the period's effect, or this z."""
-
 
 def lag_bands(longest: int) -> list[range]:
     """1, 2, 3, 4 to 5, 6 to 8, 9 to 13...: every delay is in one, and there are few."""
@@ -164,8 +161,7 @@ class Scan:
         """Move the ends of a tested period to where its effect is likeliest to start and stop."""
         sums, counts = self.sums[band], self.counts[band]
         effect = sums[seed].sum() / counts[seed].sum()
-        wanted = np.minimum(abs(effect) * counts / 2, EDGE_Z * np.sqrt(counts))
-        gain = running_sums(sums * np.sign(effect) - wanted)
+        gain = running_sums(sums / effect - counts / 2)  # a frame counts from half the effect
         taken = np.flatnonzero(~free)
         first = taken[taken < seed.start].max(initial=-1) + 1
         last = taken[taken >= seed.stop].min(initial=len(free))

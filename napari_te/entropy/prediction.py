@@ -30,7 +30,7 @@ class Prediction:
     counts: np.ndarray
     """(band, time): the cells used; 0 where there is no estimate."""
     lost: np.ndarray
-    """(band, time): the degrees of freedom that fitting took from the scores' spread."""
+    """(band, time): the degrees of freedom that fitting took."""
 
     @classmethod
     def of(
@@ -46,7 +46,9 @@ class Prediction:
         for frames in sample.blocks(span=span):
             tested = np.stack([sample.past_sums(past, lags, frames) for lags in bands], axis=1)
             present = np.stack([sample.past_sums(seen, lags, frames) > 0 for lags in bands], axis=1)
-            blocks.append(_correlate(sample, link, frames, tested, present))
+            older = (frames[:, None] - [lags[-1] for lags in bands]).clip(0)
+            levels = sample.earlier_means[link.source][older]
+            blocks.append(_correlate(sample, link, frames, tested, levels, present))
         return cls(*(np.concatenate(parts).swapaxes(0, 1) for parts in zip(*blocks, strict=True)))
 
     @cached_property
@@ -103,35 +105,43 @@ def measure_effect(
 
 
 def _correlate(
-    sample: Sample, link: Link, frames: np.ndarray, tested: np.ndarray, present: np.ndarray
+    sample: Sample,
+    link: Link,
+    frames: np.ndarray,
+    tested: np.ndarray,
+    levels: np.ndarray,
+    present: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
-    """The fields of `Prediction`, with time first."""
+    """The fields of `Prediction`, with time first. The last three arguments are (time, band, cell).
+
+    A cell's own levels count as known, since in raw ratios they dwarf its changes. The source's
+    is its mean *before* the band: one that took in the band would give short lags a false sign.
+    """
     terms = [*link.known, (link.target, 0)]
     weights = robust_weights(sample, terms, frames)
-    # A cell's own levels are known too: in raw ratios they dwarf its changes.
-    means = sample.earlier_means
-    levels = [means[link.target][frames, None], means[link.source][(frames - 1).clip(0), None]]
-    columns = np.concatenate([*levels, gather(sample, terms, frames)[0]], axis=1)
+    own_level = sample.earlier_means[link.target][frames, None]
+    columns = np.concatenate([own_level, gather(sample, terms, frames)[0]], axis=1)
     share = centre(columns, weights, sample.group_starts)
     factors = factorise(columns)
     basis = (factors.inverse @ columns).astype(np.float32)
     known, target = basis[:, :-1], basis[:, -1:]
 
     present &= weights[:, None] > 0
-    centre(tested, weights.astype(np.float32), sample.group_starts)
-    before = np.vecdot(tested, tested)
-    tested -= (tested @ known.swapaxes(1, 2)) @ known
+    both = np.concatenate([tested, levels], axis=1)
+    centre(both, weights.astype(np.float32), sample.group_starts)
+    before = np.vecdot(both, both)[:, : tested.shape[1]]
+    tested, levels = np.split(both - (both @ known.swapaxes(1, 2)) @ known, 2, axis=1)
+    tested -= divide(np.vecdot(tested, levels), np.vecdot(levels, levels))[:, :, None] * levels
     tested *= present
     target = target * present
     lengths = [np.vecdot(own, own) for own in (tested, target)]
 
     counts, n_known = present.sum(axis=2), factors.kept[:, :-1].sum(axis=1, keepdims=True)
-    spare = counts - share.sum(axis=1, keepdims=True) - n_known - 1
+    lost = np.rint(share.sum(axis=1, keepdims=True)) + n_known + levels.any(axis=2)
     # Single precision leaves about this much of a source that repeats what is known.
-    valid = (spare > SPARE_CELLS - 0.5) & (lengths[0] > 1e-8 * before) & (lengths[1] > 0)
+    valid = (counts - lost > SPARE_CELLS) & (lengths[0] > 1e-8 * before) & (lengths[1] > 0)
     for own, length in zip((tested, target), lengths, strict=True):
         own *= divide(valid, np.sqrt(length))[:, :, None]
-    lost = (share @ sample.centred_beyond_unit)[:, None] + n_known
     squares = (np.square(tested) + np.square(target)) / 2
     return (
         sample.sum_units(tested * target),

@@ -17,6 +17,7 @@ BEYOND_NOISE = 1.5
 RESPONSE_Z = 4.0
 """A mean course counts as a response if it varies by this many standard errors beyond chance."""
 POWER_STEPS = 12
+"""Of the power method, which finds a component that stands out within a few."""
 RIDGE = 1e-6
 """Lets a cell with fewer frames than shapes be fitted; nothing is left of it."""
 
@@ -65,24 +66,16 @@ def response_courses(sample: Sample, pair: tuple[str, str]) -> list[np.ndarray]:
     return courses
 
 
-def memory(values: np.ndarray) -> float:
-    """The correlation of (time, cell) values with those one frame earlier; not below 0."""
-    return float(divide(np.vdot(values[1:], values[:-1]), np.vdot(values, values)).clip(0, 1))
-
-
 def _mean_response(sample: Sample, name: str) -> np.ndarray | None:
     """The mean course, unless it is flat: a shape of pure noise would only cost power."""
-    own, values = sample.weights[name], sample.series[name]
-    counts = own.trust.sum(axis=1, dtype=float)
-    mean = divide(np.vecdot(np.nan_to_num(values), own.trust), counts)
-    mean -= np.average(mean, weights=counts + RIDGE)
-    scatter = np.nan_to_num(
-        values - divide(np.nansum(values * own.trust, axis=0), own.trust.sum(0))
-    )
-    scatter = (scatter - mean[:, None]) * own.trust
-    chance = np.vdot(scatter, scatter) / max(counts.sum(), 1)
-    beyond = np.vdot(counts, mean**2) > chance * (len(mean) + RESPONSE_Z * len(mean) ** 0.5 * 2)
-    return mean * (counts > 0) if beyond else None
+    trust, values = sample.weights[name].trust.astype(float), np.nan_to_num(sample.series[name])
+    values = values - divide((values * trust).sum(axis=0), trust.sum(axis=0))
+    counts = trust.sum(axis=1)
+    mean = divide(np.vecdot(values, trust), counts)
+    variance = divide(np.vdot(np.square(values - mean[:, None]), trust), counts.sum())
+    # A χ² with as many degrees of freedom as frames; their memory about doubles its variance.
+    beyond = counts @ mean**2 > variance * (len(mean) + RESPONSE_Z * np.sqrt(4 * len(mean)))
+    return mean if beyond else None
 
 
 def _components(traces: Projection, pair: tuple[str, str]) -> list[np.ndarray]:
@@ -101,8 +94,11 @@ def _component(remainder: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
     It is sought among the changes that the last frame does not predict, where steady
     fluctuations are white and their largest component is known (Marchenko and Pastur).
     """
+    # Halfway between equal cells and equal noise: a cell that responds more seems noisier too.
     remainder = remainder / np.sqrt(noise)
-    kept = memory(remainder)
+    n_frames, n_cells = remainder.shape
+    kept = divide(np.vdot(remainder[1:], remainder[:-1]), np.vdot(remainder, remainder))
+    kept = np.clip(kept + (1 + kept) / n_frames, 0, 1)  # less the bias that removing a level makes
     changes = remainder.copy()
     changes[0] *= np.sqrt(1 - kept**2)
     changes[1:] -= kept * remainder[:-1]
@@ -113,7 +109,6 @@ def _component(remainder: np.ndarray, noise: np.ndarray) -> np.ndarray | None:
     loadings = changes[variances.argmax()]
     for _ in range(POWER_STEPS):
         loadings = (changes @ (loadings / np.linalg.norm(loadings))) @ changes
-    n_frames, n_cells = remainder.shape
     edge = np.median(variances[variances > 0]) * (1 + np.sqrt(n_frames / n_cells)) ** 2
     return remainder @ loadings if np.linalg.norm(loadings) > BEYOND_NOISE * edge else None
 

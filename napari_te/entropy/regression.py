@@ -45,13 +45,13 @@ class Fit:
         self, columns: np.ndarray, weights: np.ndarray, group_starts: np.ndarray, n_tested: int
     ) -> None:
         self.n_cells = np.count_nonzero(weights, axis=1)
-        self.share = centre(columns, weights, group_starts)
+        share = centre(columns, weights, group_starts)
         self._columns = columns
         self.factors = factorise(columns)
         self._tested = slice(columns.shape[1] - 1 - n_tested, -1)
         self.n_known = self.factors.kept[:, : self._tested.start].sum(axis=1)
         self.n_tested = self.factors.kept[:, self._tested].sum(axis=1)
-        self.dof = self.n_cells - np.rint(self.share.sum(axis=1)).astype(int) - self.n_known
+        self.dof = self.n_cells - np.rint(share.sum(axis=1)).astype(int) - self.n_known
         self.enough = self.dof - n_tested >= SPARE_CELLS
         self.valid = self.enough & (self.n_tested > 0) & self.factors.kept[:, -1]
 

@@ -13,8 +13,6 @@ from napari_te.model.traces import Traces
 
 MIN_CELLS_TO_CENTRE = 3
 """Centring a field of one or two cells would cost all or half of them."""
-ENOUGH_UNITS = 30
-"""A field is flipped as a whole if it is so small that there could be this many."""
 MOST_UNITS = 400
 """Neighbouring cells are flipped in bundles beyond this, which saves time and costs no power."""
 BLOCK_VALUES = 100_000
@@ -25,7 +23,7 @@ class Sample:
     """Series as (time, cell) arrays, with the cells of a field side by side.
 
     Cells are centred in *groups*: a field, or the pool of fields that are too small for that.
-    Signs are flipped in *units*: a small field as a whole, or else one cell or a few.
+    Signs are flipped in *units*: each field of that pool as a whole, or else a cell or a few.
     """
 
     def __init__(
@@ -36,8 +34,7 @@ class Sample:
         size = np.bincount(field)[field]
         group = np.where(size >= MIN_CELLS_TO_CENTRE, field, -1)
         order = np.lexsort((field, group))
-        whole = size[order] <= max(MIN_CELLS_TO_CENTRE + 1, len(rows) / ENOUGH_UNITS)
-        bundle = np.where(whole, -1, np.arange(len(rows)) // -(-len(rows) // MOST_UNITS))
+        bundle = np.where(group[order] < 0, -1, np.arange(len(rows)) // -(-len(rows) // MOST_UNITS))
 
         self.condition: str = cells["condition"].iloc[0]
         self.rows = rows[order]
@@ -49,7 +46,6 @@ class Sample:
         self.series = {name: traces[name].T[np.ix_(timeline.frames, self.rows)] for name in names}
         self.group_starts = _run_starts(group[order])
         self.unit_starts = np.union1d(_run_starts(self.fields), _run_starts(bundle))
-        self.centred_beyond_unit = ~whole | (group[order] == -1)
 
     @cached_property
     def weights(self) -> dict[str, Weights]:

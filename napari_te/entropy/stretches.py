@@ -1,5 +1,6 @@
 """Stretches of evenly spaced frames. A lag is one step of its own stretch, and never leaves it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,15 +52,19 @@ class Timeline:
         return len(self.frames)
 
 
-def _even_runs(times: np.ndarray) -> list[tuple[int, int]]:
+def runs(mask: np.ndarray) -> Iterator[range]:
+    """The runs of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return (range(start, stop) for start, stop in edges.tolist())
+
+
+def _even_runs(times: np.ndarray) -> Iterator[tuple[int, int]]:
     """The first and the last frame of each run of equal steps."""
-    steps, runs = np.diff(times), []
+    steps = np.diff(times)
     left = np.ones(len(steps), bool)
     while left.any():
         interval = float(np.quantile(steps[left], 0.5, method="lower"))
         alike = left & ordinary_steps(times, interval)
-        edges = np.flatnonzero(np.diff(alike, prepend=False, append=False)).reshape(-1, 2)
         fewest = 1 if left.all() else FEWEST_STEPS
-        runs += [(first, last) for first, last in edges.tolist() if last - first >= fewest]
+        yield from ((run.start, run.stop) for run in runs(alike) if len(run) >= fewest)
         left &= ~alike
-    return runs

@@ -8,7 +8,7 @@ from napari_te.entropy.least_squares import centre, divide
 
 OUTLIER_SDS = 3.5
 """One Gaussian observation in 2000 lies beyond this."""
-MEDIAN_OF_ABS_NORMAL = 0.6745
+UPPER_QUARTILE_OF_ABS_NORMAL = 1.1503
 LOG_LEVEL_VARIANCE = np.pi / 2 - 1
 """Of the logarithm of the mean of n absolute normal values, times n."""
 
@@ -57,18 +57,17 @@ def _robust_size(values: np.ndarray, present: np.ndarray) -> np.ndarray:
     size = np.where(present, values, np.nan)
     size -= np.sort(size, axis=1)[middle][:, None]
     np.abs(size, out=size)
-    # Cells that share the median, as silent ones do, say nothing of the spread.
+    # Silent cells are all alike and say nothing of the spread. They may be a third, or the median.
     tied = (size == 0).sum(axis=1)
-    rank = np.minimum((present.sum(axis=1) + tied) // 2, size.shape[1] - 1)
+    rank = np.minimum((3 * present.sum(axis=1) + tied) // 4, size.shape[1] - 1)
     spread = np.nan_to_num(np.sort(size, axis=1)[middle[0], rank])
     size[~present] = 0
-    return size * divide(np.float32(MEDIAN_OF_ABS_NORMAL), spread)[:, None]
+    return size * divide(np.float32(UPPER_QUARTILE_OF_ABS_NORMAL), spread)[:, None]
 
 
 def _noise_levels(size: np.ndarray, n_frames: np.ndarray) -> np.ndarray:
     """Each cell's mean surprise, shrunk towards the common one where few frames tell it."""
-    level = divide(size.sum(axis=0), n_frames).astype(np.float32)
-    level = divide(np.minimum(size, OUTLIER_SDS * level).sum(axis=0), n_frames)
+    level = divide(size.sum(axis=0), n_frames)
     noise = np.ones(len(level), np.float32)
     if (known := level > 0).any():
         # A cell that barely changes, as a dead one, must not take all the weight.

@@ -187,3 +187,30 @@ def test_bad_input_names_its_cause(shape, change, options, message):
 def test_few_cells_are_pointed_out():
     assert "few cells" in nte.screen(Scenario(cells=30).sample(0)).summary
     assert "few cells" not in nte.screen(Scenario().sample(0), lags=[1]).summary
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_odd_shapes_and_gaps_give_a_result_or_a_message(seed):
+    random = np.random.default_rng(seed)
+    cells, frames = random.choice([6, 9, 30, 120]), random.choice([2, 3, 4, 7, 20])
+    values = random.normal(size=(3, cells, frames)).cumsum(axis=2)
+    values[1, :, 1:] += random.choice([0, 3]) * values[0, :, :-1]
+    values[random.random(values.shape) < random.choice([0, 0.1, 0.5])] = np.nan
+    values[random.integers(3), :, random.integers(frames)] = random.choice([np.nan, 1.0])
+    values = np.round(values) if seed % 4 == 0 else values
+    traces = nte.Traces.from_arrays(
+        dict(zip("xyz", values, strict=True)),
+        times=np.cumsum(random.choice([1, 1, 1, 1, 3.3], frames)),
+        field=random.integers(random.choice([1, 3, 200]), size=cells),
+        condition=random.choice(3, size=cells, p=[0.6, 0.38, 0.02]),
+    )
+    options = [{}, {"lags": [1], "window": 2}, {"given": "z", "delays": "0,0.4,0"}][seed % 3]
+    try:
+        result = nte.screen(traces, swap_control=seed % 5 == 0, replicates=100, **options)
+        scan = nte.scan_lags(traces)
+    except nte.InputError:
+        return
+    assert result.table.te.dropna().between(0, 20).all()
+    assert result.table.significant.equals(result.table.p_adjusted <= 0.05)
+    assert np.isfinite(scan.table.te).all()
+    assert "nan" not in result.summary
