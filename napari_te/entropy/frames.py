@@ -51,7 +51,7 @@ def follow_link(
         if window > 1:
             block = _pool_frames(block, plain, sample, settings, signs)
         fitted = sum_windows(1 * robust.valid, window)
-        block["reason"][(block["reason"] == "") & (fitted == 0)] = reasons.FEW_IN_FIELDS
+        block["reason"][(block["reason"] == "") & (fitted == 0)] = reasons.FEW_TO_TEST
         tested = block["reason"] == ""
 
         chi2, parts = _score(sample, robust, window)

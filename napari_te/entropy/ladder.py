@@ -28,6 +28,7 @@ class Verdict:
     sign: int
     reason: str
     lags: range
+    """Where its delay lies."""
     statistic: float
     """Of the first rung."""
     z: tuple[float, float, float]
@@ -147,6 +148,17 @@ class Ladder:
         else:
             rung, reason = PRECEDES, own.doubt or self._two_readings(own)
         return Verdict(span, rung, sign, reason, order.best.lags, predicted.statistic, z)
+
+    def predicting_lags(self, verdict: Verdict) -> range:
+        """Those of its delay, unless shared noise hides the link there and others show it."""
+        scan = self.prediction
+        merits = np.where(scan.z * verdict.sign > 0, scan.statistics, -np.inf)
+        at_delay = np.where(
+            scan.tests.band == scan.tests.bands.index(verdict.lags), merits, -np.inf
+        )
+        there, anywhere = (scan.best(verdict.span, merits=own) for own in (at_delay, merits))
+        hidden = there.statistic <= self.critical < anywhere.statistic
+        return anywhere.lags if hidden else verdict.lags
 
     def _is_borne_out(self, order: Order, span: range, exactly: bool) -> bool:
         """Does the source predict the target with the sign that was read?

@@ -57,7 +57,10 @@ def scan_lags(traces: Traces, longest: int | None, settings: ScreenSettings) -> 
         tables.append(pd.DataFrame(names | columns | {"saturated": lags == saturated} | ends))
         where = f" ({sample.condition})" if len(samples) > 1 else ""
         lines.append(f"{link.source} → {link.target}{where}: {_describe(saturated, longest)}")
-    return LagScan(pd.concat(tables, ignore_index=True), settings.unit, "\n".join(lines))
+    table = pd.concat(tables, ignore_index=True)
+    if table["saturated"].any():
+        lines.append("This is prediction only. The screen tells which reporter comes first.")
+    return LagScan(table, settings.unit, "\n".join(lines))
 
 
 def _checked_longest(

@@ -1,7 +1,7 @@
 """From the evidence to the rows of a result: periods first, then the frames that they cover."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
@@ -110,6 +110,9 @@ def _period_rows(
     for verdict in found if is_found else [*found, ladder.judge(whole, exactly=True)]:
         span = verdict.span
         effect = measure_effect(sample, link, verdict.lags, span, settings.confidence)
+        if (lags := ladder.predicting_lags(verdict)) != verdict.lags:
+            size = measure_effect(sample, link, lags, span, settings.confidence)
+            effect = replace(size, lag=effect.lag)
         tested = effect.n_cells > 0 or verdict.rung > NONE
         yield {
             "condition": sample.condition,

@@ -5,7 +5,7 @@ NO_HISTORY = "no full history"
 UNEVEN = "the lags would span a pause or a change of interval"
 NOT_TAKEN = "a frame within the lags was not taken"
 FEW_CELLS = "too few cells"
-FEW_IN_FIELDS = "too few cells within fields to test"
+FEW_TO_TEST = "too few cells to test, once fields and levels are allowed for"
 
 # Predicts, and no more
 SHARED = "a signal that both reporters share could explain it"

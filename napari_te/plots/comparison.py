@@ -9,6 +9,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.result import LINK, Result
 from napari_te.plots.drawing import Drawing, short
 from napari_te.plots.entropy import condition_name, default_rows
+from napari_te.plots.marks import lane_height
 
 MAX_LINKS = 4
 
@@ -65,9 +66,16 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
             below.fill_between(
                 x, course["ci_low"], course["ci_high"], color=colour, alpha=0.18, lw=0
             )
-            below.plot(x, course["difference"], color=colour, lw=0.8)
-            below.plot(x, course["difference"].where(course["different"]), ".-", color=colour, lw=3)
+            below.plot(x, course["difference"], color=colour, lw=1.2)
+            # A bar above the curves, in a lane for each condition, marks the periods that differ.
+            lane = 1 - lane_height(len(conditions)) * (conditions.index(condition) + 0.5)
+            bar = np.where(course["different"], lane, np.nan)
+            transform = below.get_xaxis_transform()
+            below.add_artist(
+                Line2D(x, bar, marker="s", ms=3, lw=3, color=colour, transform=transform)
+            )
 
+    grid[1, 0].margins(y=lane_height(len(conditions)) * len(conditions))
     entries: list = [
         (Line2D([], [], color=colour), condition_name(name, result))
         for name, colour in colours.items()

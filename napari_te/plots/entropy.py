@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
 from napari_te.model.result import LINK, Result
 from napari_te.plots.drawing import Drawing, literal, short
-from napari_te.plots.marks import RUNGS, draw_periods, mark_rows, marks_legend
+from napari_te.plots.marks import RUNGS, draw_periods, lane_height, mark_rows, marks_legend
 
 COURSE = ["condition", *LINK]
 MAX_PANELS = 12
 MAX_BANDS = 4
-LANE = 0.055
-"""The share of a panel's height that each course's periods take, above the curves."""
 LINE_STYLES = ("-", "--", "-.")
 
 
@@ -178,9 +177,10 @@ def _draw_courses(
     rows: pd.DataFrame,
     series: pd.DataFrame,
     paper_marks: bool,
-) -> int:
-    """Returns how many lanes of periods were drawn above the curves."""
+) -> float:
+    """Returns the share of the height that the periods take, above the curves."""
     courses, lanes = rows.groupby(COURSE, sort=False), set[tuple]()
+    height = lane_height(len({key[:3] for key in courses.groups}))
     estimate, threshold = _drawn_columns(result, paper_marks)
     for key, course in courses:
         line = _line(drawing, _position(series, course.iloc[0]))
@@ -190,24 +190,26 @@ def _draw_courses(
             alpha = 0.18 if len(courses) <= MAX_BANDS else 0.07
             low, high = course["ci_low"].to_numpy(), course["ci_high"].to_numpy()
             axes.fill_between(x, low, high, color=colour, alpha=alpha, lw=0)
-        axes.plot(x, course[threshold].to_numpy(), ls=":", color=colour, lw=1)
+        faint = 1 if len(courses) <= MAX_BANDS else 0.25
+        axes.plot(x, course[threshold].to_numpy(), ls=":", color=colour, lw=1, alpha=faint)
         axes.plot(x, te, marker=".", ms=2.5, **line)
         # Our verdicts are not about the paper's estimate, so they are not marked on it.
         ours = not paper_marks or result.longest_delay is None
         mark_rows(drawing, axes, course, x, te, colour, paper_marks, ours)
-        lane = (1 - LANE * (len(lanes) + 0.9), 0.8 * LANE)
-        if key[:3] not in lanes and (len(lanes) + 1) * LANE < 0.5:
-            transform = axes.get_xaxis_transform()
-            lanes |= (
-                {key[:3]}
-                if draw_periods(drawing, axes, result, key[:3], lane, colour, transform)
-                else set()
-            )
+        if key[:3] not in lanes:
+            lane = (1 - height * (len(lanes) + 0.9), 0.8 * height)
+            if draw_periods(
+                drawing, axes, result, key[:3], lane, colour, axes.get_xaxis_transform()
+            ):
+                lanes.add(key[:3])
         known = np.isfinite(te)
         drawing.targets.append(
             (axes, "row", np.stack([x, te], axis=1)[known], course.index.to_numpy()[known])
         )
-    return len(lanes)
+    cover = Rectangle((0, 1), 1, -height * len(lanes), transform=axes.transAxes, lw=0, zorder=2.4)
+    cover.set_facecolor(drawing.theme.background)  # curves that leave the scale pass behind it
+    axes.add_artist(cover)
+    return height * len(lanes)
 
 
 def _drawn_columns(result: Result, paper_marks: bool) -> tuple[str, str]:
@@ -218,7 +220,7 @@ def _drawn_columns(result: Result, paper_marks: bool) -> tuple[str, str]:
 
 
 def _set_scale(
-    axes: Axes, result: Result, rows: pd.DataFrame, paper_marks: bool, lanes: int
+    axes: Axes, result: Result, rows: pd.DataFrame, paper_marks: bool, lanes: float
 ) -> None:
     """Where few cells are left, estimates and thresholds soar; those must not set the scale."""
     estimate, threshold = _drawn_columns(result, paper_marks)
@@ -226,7 +228,7 @@ def _set_scale(
     heights = rows["ci_high" if estimate == "te" else estimate][usual | rows["significant"]]
     top = np.fmax(heights.max(), 1.3 * rows[threshold].median())
     if 0 < top < np.inf:
-        axes.set_ylim(-0.03 * top, 1.08 * top / (1 - LANE * lanes))
+        axes.set_ylim(-0.03 * top, 1.08 * top / (1 - lanes))
 
 
 def _series_legend(drawing: Drawing, series: pd.DataFrame, result: Result) -> list[tuple[Any, str]]:

@@ -20,6 +20,11 @@ FILLS = {"directed": 1.0, "precedes": 0.4, "significant": 0.0}
 MARKERS = {1: "^", -1: "v", 0: "o"}
 
 
+def lane_height(n_lanes: int) -> float:
+    """The share of a panel that each lane of bars takes; together, less than half of it."""
+    return min(0.055, 0.45 / max(n_lanes, 1))
+
+
 def mark_rows(
     drawing: Drawing,
     axes: Axes,

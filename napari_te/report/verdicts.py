@@ -173,7 +173,7 @@ def _describe_condition(
         elif count <= MOST_SPANS:
             size = _size(row, f" {result.settings.unit}")
             delay = f", with a delay of {clock.delay(row.lag, row.delay)}" * row.precedes
-            stop = f" No more can be said: {_reason(row)}." * bool(row.reason)
+            stop = f" It stops there because {_reason(row)}." * bool(row.reason)
             yield f"{_claim(row)} ({_sign(row)}) at {when}{delay}{size and '; TE '}{size}.{stop}"
         elif count == MOST_SPANS + 1:
             yield f"{row.source} → {row.target} has more periods, which links.csv lists."
@@ -195,13 +195,16 @@ def _describe_comparison(result: Result, clock: Clock) -> Iterator[str]:
     if result.differences is None:
         return
     found = result.differences[result.differences["found"] & result.differences["different"]]
+    claims: dict[str, list[str]] = {}
     for row in found.itertuples():
-        link, when = f"{row.source} → {row.target}", clock.span(row.start, row.end)
         if row.sign == -row.reference_sign and row.ci_low < 0 < row.ci_high:
-            yield f"{link} leans opposite ways in {row.condition} and in {row.reference} at {when}."
+            claim, other = f"leans opposite ways in {row.condition} and", row.reference
         else:
-            more, less = (row.condition, row.reference)[:: 1 if row.difference > 0 else -1]
-            yield f"{link} is stronger in {more} than in {less} at {when}."
+            more, other = (row.condition, row.reference)[:: 1 if row.difference > 0 else -1]
+            claim = f"is stronger in {more} than"
+        where = f"in {other} at {clock.span(row.start, row.end)}"
+        claims.setdefault(f"{row.source} → {row.target} {claim}", []).append(where)
+    yield from (f"{claim} {', and '.join(places)}." for claim, places in claims.items())
     if found.empty:
         yield "No difference was found. A call in one condition and not in another is not one."
 

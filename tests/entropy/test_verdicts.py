@@ -92,6 +92,14 @@ def test_a_period_has_the_links_time_sign_delay_and_size(lag):
     assert "x drives y (inhibiting) at frames 25 to 44" in result.summary
 
 
+def test_a_link_that_shared_noise_hides_at_its_delay_is_sized_where_it_predicts():
+    for seed in range(8):
+        periods = nte.screen(Stimulated(400, link=0.6, shared_noise=0.7).sample(seed)).periods
+        directed = periods.query("directed")
+        assert len(directed)
+        assert (directed.ci_low > 0).all()
+
+
 def test_the_interval_of_a_period_covers_the_long_run_value():
     scenario = Scenario(cells=80, frames=12, coupling=0.3, coupled=(0, 12))
 
