@@ -1,8 +1,6 @@
 """The manual's commands and code run as they are written."""
 
-import doctest
 import glob
-import importlib
 import re
 import runpy
 import shlex
@@ -11,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from napari_te.pipeline.stages import FROM_MOVIES
 from tests.cli.test_commands import command
 
 ROOT = Path(__file__).parents[1]
@@ -70,8 +69,6 @@ def test_examples(script, tmp_path, monkeypatch, request):
     assert (tmp_path / "figure.png").stat().st_size > 10_000
 
 
-@pytest.mark.parametrize("module", ["api", "imaging.segmentation"])
-def test_docstring_examples(module):
-    outcome = doctest.testmod(importlib.import_module(f"napari_te.{module}"))
-    assert outcome.attempted
-    assert not outcome.failed
+def test_the_picture_of_the_architecture_has_every_stage():
+    picture = (ROOT / "docs" / "maintainers.md").read_text(encoding="utf-8").split("```")[1]
+    assert [stage.name for stage in FROM_MOVIES if stage.name not in picture] == []

@@ -35,7 +35,10 @@ Overwrite = Annotated[
 ]
 Formats = Annotated[str, typer.Option(help="The figures' formats: any of png,svg,pdf.")]
 View = Annotated[bool, typer.Option("--view", help="Open the result in napari.")]
-PER_FILE = "Inputs: one value for all files, or one for each, separated by commas"
+DiscardEdits = Annotated[
+    bool, typer.Option("--discard-edits", help="Run without the edits that the folder has.")
+]
+PER_FILE = "Inputs: one value for all files, or one for each: with commas, or the flag repeated"
 PER_TABLE = ("condition", "replicate", "stimulus_frame")
 
 
@@ -48,14 +51,22 @@ def show_version(
 
 
 @app.command()
-def demo(out: Out = Path("demo"), view: View = False, overwrite: Overwrite = False) -> None:
+def demo(
+    out: Out = Path("demo"),
+    view: View = False,
+    overwrite: Overwrite = False,
+    discard_edits: DiscardEdits = False,
+) -> None:
     """Simulate movies with a known link, and find it from the pixels alone."""
     with reporting() as progress:
-        from napari_te.pipeline.demo import planted_link, simulated_experiment
+        from napari_te.pipeline.demo import DEMO, simulated_experiment
+        from napari_te.report.describe import planted_link
 
         experiment = simulated_experiment(out.absolute() / "simulated-movies", progress=progress)
-        analysis = nte.run(experiment, out=out, overwrite=overwrite, progress=progress)
-    print(planted_link())
+        analysis = nte.run(
+            experiment, out=out, overwrite=overwrite, discard_edits=discard_edits, progress=progress
+        )
+    print(planted_link(DEMO))
     _finish(analysis, out, view)
 
 
@@ -71,13 +82,15 @@ def run(
     files: Files,
     out: Out,
     overwrite: Overwrite = False,
+    discard_edits: DiscardEdits = False,
     formats: Formats = "png",
     view: View = False,
     scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
     **options: Any,
 ) -> None:
     """Segment, track, extract and screen movies, or run an experiment.toml."""
-    _analyse(files, out, formats, view, overwrite=overwrite, scheduler=scheduler, **options)
+    options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
+    _analyse(files, out, view, scheduler=scheduler, **options)
 
 
 @app.command()
@@ -90,12 +103,14 @@ def screen(
     files: Files,
     out: Out,
     overwrite: Overwrite = False,
+    discard_edits: DiscardEdits = False,
     formats: Formats = "png",
     view: View = False,
     **options: Any,
 ) -> None:
     """Screen tables of traces. Several conditions are compared."""
-    _analyse(files, out, formats, view, overwrite=overwrite, **options)
+    options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
+    _analyse(files, out, view, **options)
 
 
 @app.command()
@@ -135,7 +150,7 @@ def plan(
     with reporting():
         from napari_te.plots.diagnostics import draw_power
 
-        answer = nte.plan(pilot and nte.read_result(pilot), **options)
+        answer = nte.plan(nte.read_result(pilot) if pilot else None, **options)
         _write_extra(
             out, "power", answer.curve, lambda drawing: draw_power(drawing, answer), overwrite
         )
@@ -153,7 +168,7 @@ def calibrate(out: FigureFolder = None, overwrite: Overwrite = False, **options:
 
         from napari_te.plots.diagnostics import draw_calibrations
 
-        fits = nte.calibrate(progress, **options)
+        fits = nte.calibrate(progress=progress, **options)
         rows = [(f.name, f.own_channel, f.other_channel, f.slope, f.used.sum()) for f in fits]
         table = pd.DataFrame(
             rows, columns=["name", "own_channel", "other_channel", "slope", "cells"]
@@ -172,36 +187,45 @@ def inspect(files: Files, **options: Any) -> None:
     with reporting() as progress:
         from napari_te.io.cache import Cache
         from napari_te.pipeline.analysis import analyse
-        from napari_te.pipeline.batch import build_experiment
-        from napari_te.pipeline.describe import describe_inputs
+        from napari_te.pipeline.arguments import build_experiment
+        from napari_te.pipeline.stage import Work
+        from napari_te.report.describe import describe_inputs
 
         analysis = analyse(
-            build_experiment(files, options), Cache.temporary(), until="data", progress=progress
+            build_experiment(files, options),
+            Work(Cache.temporary(), progress=progress),
+            until="data",
         )
     print(describe_inputs(analysis))
 
 
 @app.command()
-def paper(out: Out, view: View = False, overwrite: Overwrite = False) -> None:
+def paper(
+    out: Out, view: View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
+) -> None:
     """Fetch the traces of Imaizumi et al. (2022) and compare wild type and mutant."""
     with reporting() as progress:
         from napari_te.io.samples import CREDIT
 
         print(CREDIT)
-        analysis = nte.run(nte.paper_experiment(), out=out, overwrite=overwrite, progress=progress)
-    _finish(analysis, out, view)
-
-
-def _analyse(files: list[str], out: Path, formats: str, view: bool, **options: Any) -> None:
-    with reporting() as progress:
         analysis = nte.run(
-            *files, out=out, formats=formats.lower().split(","), progress=progress, **options
+            nte.paper_experiment(),
+            out=out,
+            overwrite=overwrite,
+            discard_edits=discard_edits,
+            progress=progress,
         )
     _finish(analysis, out, view)
 
 
+def _analyse(files: list[str], out: Path, view: bool, **options: Any) -> None:
+    with reporting() as progress:
+        analysis = nte.run(*files, out=out, progress=progress, **options)
+    _finish(analysis, out, view)
+
+
 def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
-    from napari_te.pipeline.describe import describe_traces
+    from napari_te.report.describe import describe_traces
 
     print(describe_traces(analysis))
     if analysis.result is not None:

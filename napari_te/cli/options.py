@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
+from napari_te.model.experiment import PER_FILE
 from napari_te.model.settings.base import Settings
 
 Command = Callable[..., None]
@@ -25,21 +26,18 @@ def with_settings(
             if only is None or name in only
         }
         signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        positional = [p for p in own if p.kind is not p.KEYWORD_ONLY]
+        declared = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        positional = [p for p in declared if p.kind is not p.KEYWORD_ONLY]
         added = [_parameter(name, field, panel) for name, field in fields.items()]
 
         @wraps(command)
         def wrapper(**values: Any) -> None:
-            command(
-                **{
-                    name: value
-                    for name, value in values.items()
-                    if name not in fields or value is not None
-                }
-            )
+            used = {n: value for n, value in values.items() if n not in fields or value is not None}
+            # Given once, it may be a list with commas. Repeated, each value is taken as it is.
+            once = {n: used[n][0] for n in PER_FILE if n in fields and len(used.get(n, ())) == 1}
+            command(**(used | once))
 
-        parameters = [*positional, *added, *own[len(positional) :]]
+        parameters = [*positional, *added, *declared[len(positional) :]]
         wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return wrapper
@@ -55,6 +53,8 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         flag, annotation, metavar = f"{flag}/--no-{flag[2:]}", bool, ""
     elif name == "reporters":
         flag, annotation, metavar = "--reporter", list[str], "SPEC"
+    elif name in PER_FILE:
+        annotation = list[str]
     elif get_origin(field.annotation) is Literal:
         choices = f" One of: {', '.join(get_args(field.annotation))}."
     default = "" if field.default in (None, (), "") else f" Default: {field.default}."

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from napari_te.entropy.checks import check_traces, chosen_periods, require_estimates
 from napari_te.entropy.comparison import compare_frames, differing_periods, estimate_replicates
@@ -19,6 +17,7 @@ from napari_te.entropy.sample import split_conditions
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.swapping import swap_partners
 from napari_te.entropy.verdicts import judge
+from napari_te.model.host import one_blas_thread
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import PERIOD_COLUMNS, UNITS_PER_NAT, Result
 from napari_te.model.settings.screening import ScreenSettings
@@ -35,8 +34,6 @@ IN_NATS = [
     "difference",
 ]
 
-_blas = cache(ThreadpoolController)
-
 
 def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_progress) -> Result:
     """Screen every ordered pair of reporters in each condition, and compare the conditions.
@@ -44,7 +41,7 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
     Each rung holds the error rate `alpha` over the whole result.
     """
     # One thread keeps the order of sums, and so the result, the same on every machine.
-    with _blas().limit(limits=1, user_api="blas"):
+    with one_blas_thread:
         result = _screen(traces, settings, progress, compare=True)
         if settings.swap_control:
             swapped = _screen(swap_partners(traces, settings.seed), settings, progress, False)

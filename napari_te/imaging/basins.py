@@ -72,6 +72,7 @@ def _passes(
     """Each pair of neighbouring basins and the highest pass between them, highest first."""
     image = np.zeros(len(land), np.int32)
     image[spots] = basins
+    n_basins = int(basins.max()) + 1
     pairs: list[np.ndarray] = []
     levels: list[np.ndarray] = []
     for offset in (1, width):
@@ -79,17 +80,10 @@ def _passes(
         edge = np.flatnonzero((beside != basins) & (beside > 0))
         here, there, at = basins[edge], beside[edge].astype(np.int64), spots[edge]
         low, high = np.minimum(here, there), np.maximum(here, there)
-        pairs.append(low << 32 | high)
+        pairs.append(low * n_basins + high)
         heights, across = land[at], land[at + offset]
         levels.append(np.minimum(heights, across))
     pair, level = np.concatenate(pairs), np.concatenate(levels)
-    # Positive floats sort as their bits do, and the position in the low half breaks ties.
-    keys: np.ndarray = level.view(np.int32).astype(np.int64)
-    keys <<= 32
-    keys |= np.arange(len(level))
-    keys.sort()
-    order: np.ndarray = keys[::-1] & 0xFFFFFFFF
-    firsts: np.ndarray = np.unique(pair[order], return_index=True)[1]
-    firsts.sort()
-    highest = order[firsts]
-    return pair[highest] >> 32, pair[highest] & 0xFFFFFFFF, level[highest]
+    order = np.argsort(level, kind="stable")[::-1]
+    highest = order[np.sort(np.unique(pair[order], return_index=True)[1])]
+    return (*np.divmod(pair[highest], n_basins), level[highest])

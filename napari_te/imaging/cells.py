@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from napari_te.imaging.morphology import Objects
-from napari_te.imaging.segmentation import as_grey, estimate_diameter, find_objects
-from napari_te.imaging.steadying import Overlaps
+from napari_te.imaging.segmentation import as_grey
+from napari_te.imaging.segmenters import Segmenter, choose_segmenter
+from napari_te.imaging.touching import Overlaps
 from napari_te.imaging.tracking import Tracker
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
@@ -22,13 +23,13 @@ MAX_ID = 2**31 - 1
 
 def find_cells(movie: Movie, settings: CellSettings, threads: int = 1) -> Iterator[TrackedFrame]:
     """Segment and track. Where only the segmented channel was skipped, the last masks stay."""
-    diameter = movie_diameter(movie, settings)
+    segmenter = movie_segmenter(movie, settings)
 
     def outline(frame: int) -> Objects | None:
         image = segmented_image(movie, settings, frame)
-        return None if image is None else find_objects(image, diameter)
+        return None if image is None else segmenter(image)
 
-    tracker = Tracker(settings, steadying=True)
+    tracker = Tracker(settings, mend_masks=True)
     nothing = last = tracker.add(Objects.of(np.zeros(movie.shape[2:], np.int32)))
     for frame, objects in enumerate(map_ahead(outline, range(movie.shape[0]), threads)):
         if objects is not None:
@@ -48,21 +49,22 @@ def segmented_image(movie: Movie, settings: CellSettings, frame: int) -> np.ndar
     return sum(greys[1:], start=greys[0]) if len(greys) == len(planes) else None
 
 
-def movie_diameter(movie: Movie, settings: CellSettings) -> float:
-    """The given diameter, or one estimate for all frames, so that masks stay steady."""
-    if settings.diameter:
-        return settings.diameter
-    estimates = []
+def movie_segmenter(movie: Movie, settings: CellSettings) -> Segmenter:
+    """One segmenter for all frames, so that masks stay steady."""
+    return choose_segmenter(_samples(movie, settings), settings)
+
+
+def _samples(movie: Movie, settings: CellSettings) -> Iterator[np.ndarray]:
+    """The first frame that was taken in each third of the movie."""
+    blank = True
     for third in np.array_split(np.arange(movie.shape[0]), 3):
         images = (segmented_image(movie, settings, int(frame)) for frame in third)
         if (image := next((image for image in images if image is not None), None)) is not None:
-            estimates.append(estimate_diameter(image))
-        if len(estimates) == 2 and max(estimates) < 1.2 * min(estimates):
-            break
-    if not estimates:
+            blank = False
+            yield image
+    if blank:
         channels = ", ".join(settings.segment)
         raise InputError(f"No cells found in {movie.name}: channel {channels} is blank throughout.")
-    return float(np.median(estimates))
 
 
 def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[TrackedFrame]:
@@ -74,7 +76,7 @@ def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[
         return
     choice = settings.labels_tracked
     tracked = choice == "yes" or (choice == "auto" and _are_tracked(masks))
-    tracker = Tracker(settings, steadying=False)
+    tracker = Tracker(settings, mend_masks=False)
     for frame in range(movie.shape[0]):
         objects = Objects.of(_as_labels(masks, frame))
         yield tracker.add(objects, objects.ids if tracked or frame == 0 else None)

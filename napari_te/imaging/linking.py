@@ -57,9 +57,12 @@ def nearby_pairs(
 
 def assign(links: Links, n_tracks: int, n_cells: int) -> np.ndarray:
     """Each track's cell in the cheapest assignment, or -1."""
-    own = np.arange(n_tracks)
+    unlinked = np.arange(n_tracks)
     costs = np.concatenate([links.costs, np.full(n_tracks, UNLINKED_COST)]) + 100  # 0 is no link
-    ends = np.concatenate([links.tracks, own]), np.concatenate([links.cells, n_cells + own])
+    ends = (
+        np.concatenate([links.tracks, unlinked]),
+        np.concatenate([links.cells, n_cells + unlinked]),
+    )
     matrix = csr_array((costs, np.array(ends, np.int32)), shape=(n_tracks, n_cells + n_tracks))
     chosen = min_weight_full_bipartite_matching(matrix)[1]
     return np.where(chosen < n_cells, chosen, -1)

@@ -24,23 +24,6 @@ SMALLEST_DIM_AREA = 0.42
 DIM, FAINT = 0.35, 0.04  # shares of the typical brightness
 
 
-def segment(image: np.ndarray, diameter: float | None = None) -> np.ndarray:
-    """Label the bright objects of one 2D frame: int32, with 0 for the background.
-
-    `diameter` is the typical width of an object in pixels; it is estimated if not given.
-
-    >>> y, x = np.mgrid[:64, :64]
-    >>> discs = (np.hypot(y - 20, x - 20) < 8) + 0.2 * (np.hypot(y - 44, x - 40) < 8)
-    >>> int(segment(discs).max())
-    2
-    """
-    image = as_grey(image)
-    if diameter is not None and not 3 <= diameter < np.inf:
-        raise InputError(f"The diameter must be at least 3 pixels, not {diameter}.")
-    objects = find_objects(image, diameter or estimate_diameter(image))
-    return objects.paint(np.arange(1, len(objects) + 1, dtype=np.int32))
-
-
 def as_grey(image: np.ndarray) -> np.ndarray:
     """A float32 frame; pixels without a value count as its median, for outlining only."""
     image = np.asarray(image)
@@ -159,8 +142,10 @@ def _plausible(objects: Objects, signal: np.ndarray, noise: float, diameter: flo
     dim = keep & (brightness < DIM)
     if dim.any():
         # A dim object must also look the part: full-sized, compact, and falling off at its rim.
-        own = dim[objects.owners]
-        suspects = Objects.from_pixels(objects.shape, objects.pixels[own], objects.owners[own])
+        in_dim = dim[objects.owners]
+        suspects = Objects.from_pixels(
+            objects.shape, objects.pixels[in_dim], objects.owners[in_dim]
+        )
         y, x = (
             axis - suspects.centres[suspects.owners, i]
             for i, axis in enumerate(suspects.coordinates)

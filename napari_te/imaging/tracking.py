@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from napari_te.imaging import linking
 from napari_te.imaging.morphology import Objects
-from napari_te.imaging.steadying import Overlaps, steady
+from napari_te.imaging.touching import Overlaps, part_and_rejoin
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import TrackedFrame
 
@@ -15,7 +15,7 @@ TRACK = np.dtype(
         ("id", int),
         ("centre", float, 2),
         ("area", float),
-        ("own_area", float),  # when it was last seen without a touching neighbour
+        ("area_alone", float),  # when it was last seen without a touching neighbour
         ("seen_alone", int),
         ("joined", int),
         ("missed", int),
@@ -27,11 +27,11 @@ TRACK = np.dtype(
 class Tracker:
     """Takes the objects of one frame after another, and names each cell for good.
 
-    With `steadying`, masks may be parted or rejoined to agree with the last frame.
+    With `mend_masks`, masks may be parted or rejoined to agree with the last frame.
     """
 
-    def __init__(self, settings: CellSettings, steadying: bool) -> None:
-        self._settings, self._steadying = settings, steadying
+    def __init__(self, settings: CellSettings, mend_masks: bool) -> None:
+        self._settings, self._mend_masks = settings, mend_masks
         self._tracks = np.zeros(0, TRACK)  # the last frame's cells in order, then the missing
         self._before: Objects | None = None
         self._drift = np.zeros(2)
@@ -52,11 +52,11 @@ class Tracker:
         shift, move = self._follow_stage(before, objects)
         overlaps = Overlaps.of(before, objects, shift)
         cells = _describe(objects)
-        if self._steadying:
+        if self._mend_masks:
             last = tracks[: len(before)]
             may_join = (last["joined"] < MAX_FRAMES_JOINED) & ~last["merged"]
-            found = steady(
-                before, objects, overlaps, last["own_area"], last["seen_alone"] > 1, may_join
+            found = part_and_rejoin(
+                before, objects, overlaps, last["area_alone"], last["seen_alone"] > 1, may_join
             )
             if found.objects is not objects:
                 objects = found.objects
@@ -130,14 +130,16 @@ class Tracker:
 def _describe(objects: Objects) -> np.ndarray:
     cells = np.zeros(len(objects), TRACK)
     cells["centre"], cells["seen_alone"] = objects.centres, 1
-    cells["area"] = cells["own_area"] = objects.areas
+    cells["area"] = cells["area_alone"] = objects.areas
     return cells
 
 
 def _continue(tracks: np.ndarray, cells: np.ndarray, at: np.ndarray) -> None:
     """Hand the tracks' ids and history on to their cells."""
     cells["id"][at] = tracks["id"]
-    cells["own_area"][at] = np.where(cells["seen_alone"][at], cells["area"][at], tracks["own_area"])
+    cells["area_alone"][at] = np.where(
+        cells["seen_alone"][at], cells["area"][at], tracks["area_alone"]
+    )
     cells["seen_alone"][at] += tracks["seen_alone"]
     cells["joined"][at] *= 1 + tracks["joined"]
     cells["merged"][at] |= tracks["merged"]

@@ -1,5 +1,6 @@
 """experiment.toml: settings under their own names, and a table for each input."""
 
+import glob
 import os
 import tomllib
 from collections.abc import Callable
@@ -9,10 +10,12 @@ from typing import Any
 import tomli_w
 
 from napari_te.io.errors import require_file
+from napari_te.io.folder import EARLIER, MANIFEST, read_manifest
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import GROUPS, Experiment, Input
 
 MAX_BYTES = 200_000_000
+SAVED_EXPERIMENT = "analysis.toml"
 LAYER = "layer:"
 """Marks an input that is open in napari and has no file."""
 
@@ -40,7 +43,32 @@ def read_experiment(path: Path) -> Experiment:
         experiment = Experiment().with_options(options)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
-    return map_paths(experiment, lambda name: absolute(name, path.parent))
+    folder = path.absolute().parent
+    if path.name == SAVED_EXPERIMENT and (folder / MANIFEST).is_file():
+        return map_paths(experiment, path_finder(folder, read_manifest(folder)))
+    return map_paths(experiment, lambda name: absolute(name, folder))
+
+
+def path_finder(folder: Path, manifest: dict[str, Any]) -> Callable[[str], str]:
+    """Makes the paths in a results folder absolute, though it was moved or set aside in earlier/N.
+
+    An input is beside the folder if both were moved; else where it was when the folder was saved.
+    """
+    saved_as = Path(manifest["folder"])
+    set_aside = folder.parent.name == EARLIER and folder.parts[-2:] != saved_as.parts[-2:]
+    bases = (folder.parent.parent if set_aside else folder, saved_as)
+
+    def exists(path: str) -> bool:
+        matches = glob.iglob(path.replace("{name}", "*"), recursive=True)  # noqa: PTH207
+        return Path(path).exists() or any(matches)
+
+    def find(path: str) -> str:
+        if path.startswith(LAYER):
+            return path
+        places = [absolute(path, base) for base in bases]
+        return next(filter(exists, places), places[-1])
+
+    return find
 
 
 def write_experiment(path: Path, experiment: Experiment, folder: Path | None = None) -> None:
@@ -60,6 +88,8 @@ def absolute(name: str, folder: Path) -> str:
 
 def relative(name: str, folder: Path) -> str:
     """A path as seen from `folder`, with forward slashes; absolute if it is on another drive."""
+    if name.startswith(LAYER):
+        return name
     try:
         return Path(os.path.relpath(name, folder)).as_posix()
     except ValueError:

@@ -6,16 +6,17 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from napari_te.io.errors import reading
 from napari_te.model.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "analysis.json"
 WORK, EARLIER, STAGING = "work", "earlier", ".unfinished"
+LOCK = ".napari-te.lock"
 WORK_FILE = re.compile(r"[0-9a-f]{20}\.(npz|tif)|[0-9a-f]{32}\.part")
 RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)$", re.IGNORECASE)
 
@@ -30,7 +31,57 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             raise InputError(
                 f"{folder} was saved by a newer napari-te. Update the plugin to open it."
             )
-        return manifest
+        return _from_format_1(manifest) if manifest["format_version"] == 1 else manifest
+
+
+def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 knew its inputs by size and date, which says nothing of their content."""
+    fields = [entry | {"content": "", "part": entry["position"]} for entry in manifest["fields"]]
+    mixing = (manifest["calibrated"] or {}).get("mixing", [])
+    unknown: dict[str, Any] = {"sources": {}, "copies": [], "control_keys": []}
+    # Its screen had fewer verdicts, and its bleaching fit included the cells excluded by hand.
+    experiment, outdated = manifest["experiment"], ["screen"]
+    if experiment["edits"] and experiment["traces"]["bleaching"] != "none":
+        outdated.append("exclude")
+    return manifest | unknown | {"fields": fields, "mixing": mixing, "outdated": outdated}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only one to write into a folder. If it is made here and stays empty, it goes again.
+
+    The system frees the lock of a process that is killed.
+    """
+    from filelock import FileLock, Timeout
+
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the results.")
+    existed = folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / LOCK).acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait until it ends, or choose another folder."
+        ) from None
+    try:
+        with held:
+            try:
+                yield
+            finally:
+                for remove in ((folder / WORK).rmdir, (folder / LOCK).unlink):
+                    with suppress(OSError):
+                        remove()
+    finally:
+        if not existed:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def finish_moving(folder: Path) -> None:
+    """Put in place a whole result that was stopped while it was being moved in."""
+    if (folder / STAGING / MANIFEST).is_file():
+        _move_in(folder)
 
 
 def _listed(folder: Path) -> list[str]:
@@ -44,10 +95,8 @@ def _listed(folder: Path) -> list[str]:
 
 def check_destination(folder: Path, names: Iterable[str], overwrite: bool) -> None:
     """Refuse to write where files that are not an earlier result have these names."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. Name a folder for the results.")
-    own = {*_listed(folder), *_listed(folder / STAGING)}
-    foreign = [name for name in names if name not in own and (folder / name).exists()]
+    ours = {*_listed(folder), *_listed(folder / STAGING)}
+    foreign = [name for name in names if name not in ours and (folder / name).exists()]
     if foreign and not overwrite:
         raise InputError(
             f"{folder} already has {', '.join(foreign[:3])}, and not from a result. Choose another "
@@ -62,10 +111,10 @@ def replacing(
     """Yield a folder to write a result in; then move it into `folder`, the manifest last.
 
     What it replaces moves to earlier/N, unless it is the same. `work` is the cache worth keeping.
+    The caller holds the folder's lock.
     """
     staging = folder / STAGING
-    if (staging / MANIFEST).is_file():  # a whole result, stopped while it was being moved in
-        _move_in(folder)
+    finish_moving(folder)
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True, exist_ok=True)
     try:
@@ -76,8 +125,9 @@ def replacing(
         names.append(MANIFEST)
         check_destination(folder, names, overwrite)
         for path in work:
-            if not (folder / WORK / path.name).exists():
-                _link(path, folder / WORK / path.name)
+            target = folder / WORK / path.name
+            if not (target.exists() and filecmp.cmp(path, target)):
+                _link(path, target)
         content = {"format_version": FORMAT_VERSION} | manifest | {"files": names}
         (staging / "part").write_text(json.dumps(content, indent=1), encoding="utf-8")
         (staging / "part").replace(staging / MANIFEST)
@@ -85,8 +135,9 @@ def replacing(
     finally:
         if not (staging / MANIFEST).is_file():
             shutil.rmtree(staging, ignore_errors=True)
+    kept = {path.name for path in work}
     for path in _work_files(folder):
-        if path.name not in {kept.name for kept in work}:
+        if path.name not in kept:
             path.unlink()
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import imagecodecs
 import numpy as np
@@ -39,7 +40,7 @@ def write_movie(path: Path, movie: Movie) -> None:
     if movie.pixel_size:
         metadata |= {"PhysicalSizeX": movie.pixel_size, "PhysicalSizeY": movie.pixel_size}
     images = (movie.read_plane(*at) for at in planes)
-    unfinished = path.with_name(f".{path.name}.part")
+    unfinished = path.with_name(f".{uuid4().hex}.part")
     try:
         tifffile.imwrite(
             unfinished,

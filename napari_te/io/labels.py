@@ -9,7 +9,9 @@ import tifffile
 from napari_te.io.errors import reading, require_file
 from napari_te.io.movies import read_movies
 from napari_te.model.errors import InputError
+from napari_te.model.host import muted
 from napari_te.model.movie import Movie
+from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.tracking import Masks
 
 
@@ -19,7 +21,7 @@ def read_masks(path: Path, movie: Movie) -> Masks:
     if path.suffix.lower() in (".roi", ".zip"):
         with reading(path.name, "Fiji ROIs"):
             return _draw_rois(path, movie)
-    labels, *others = read_movies(path, axes=_flat_axes(path))
+    labels, *others = read_movies([path], MovieSettings(axes=_flat_axes(path)))
     if others or labels.shape[1] > 1:
         raise InputError(
             f"{path.name} has several channels or positions. Give one label image for each field."
@@ -34,14 +36,14 @@ def as_masks(labels: Movie) -> Masks:
         plane = labels.read_plane(frame, 0)
         return np.zeros(labels.shape[2:], labels.dtype) if plane is None else plane
 
-    return Masks(labels.name, (labels.shape[0], *labels.shape[2:]), read, labels.files)
+    return Masks(labels.name, (labels.shape[0], *labels.shape[2:]), read)
 
 
 def _flat_axes(path: Path) -> str | None:
     """A label stack's third axis is time, whatever its file calls it."""
     if path.suffix.lower() not in (".tif", ".tiff"):
         return None
-    with reading(path.name, "a TIFF"), tifffile.TiffFile(path) as tiff:
+    with reading(path.name, "a TIFF"), muted("tifffile"), tifffile.TiffFile(path) as tiff:
         axes = tiff.series[0].axes
     return "TYX" if len(axes) == 3 and axes.endswith("YX") else None
 
@@ -64,13 +66,13 @@ def _draw_rois(path: Path, movie: Movie) -> Masks:
 
     def draw(frame: int) -> np.ndarray:
         labels = np.zeros(frame_shape, np.int32)
-        for number, (roi, own) in enumerate(zip(rois, frames, strict=True), start=1):
-            if not in_time or own == frame:
+        for number, (roi, drawn_on) in enumerate(zip(rois, frames, strict=True), start=1):
+            if not in_time or drawn_on == frame:
                 labels[_roi_pixels(roi, labels.shape)] = number
         return labels
 
     draw(0)
-    return Masks(path.name, (n_frames if in_time else 1, *movie.shape[2:]), draw, (path,))
+    return Masks(path.name, (n_frames if in_time else 1, *movie.shape[2:]), draw)
 
 
 def _roi_pixels(roi: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:

@@ -1,10 +1,10 @@
 """The traces of Imaizumi et al. (2022), fetched on request. They are not part of this package."""
 
-import os
 from pathlib import Path
 
 import pooch
 
+from napari_te.io.identity import cache_folder
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment, Input
 
@@ -20,11 +20,6 @@ FILES = {
     "raf_1131.csv": ("mutant", "f588b18ba81d26ac53400c71c76d1c63a12f4e76d19423db428e046920bb3ab7"),
 }
 """Each file's folder in the source, which is also its condition, and its SHA-256."""
-
-
-def cache_folder() -> Path:
-    """Where samples are kept: NAPARI_TE_CACHE, or else the system's place for caches."""
-    return Path(os.environ.get("NAPARI_TE_CACHE") or pooch.os_cache("napari-te"))
 
 
 def paper_experiment() -> Experiment:

@@ -24,7 +24,10 @@ GROUPS: dict[str, type[Settings]] = {
     "screen": ScreenSettings,
 }
 STEPS = ("data", "cells", "traces", "screen")
+"""How far an analysis can be taken, as the panel's tabs show it. Each is one or more stages."""
 BY_HAND = "by hand"
+PER_FILE = ("condition", "replicate", "stimulus_frame", "labels")
+"""The options that take one value for all files, or one for each."""
 
 Text = Annotated[str, BeforeValidator(str)]
 
@@ -65,6 +68,18 @@ class Edit(Settings):
     basis: str = ""
     """A digest of the outlines that the ids refer to."""
 
+    @property
+    def changes_outlines(self) -> bool:
+        """Whether it is a cut, a join or a repaint."""
+        return self.action not in ("exclude", "restore")
+
+    def picks(self, cells: Any, by_field_alone: bool = False) -> Any:
+        """Which rows of a table of cells it is about."""
+        picked = (cells["field"] == self.field) & (cells["cell"] == self.cell)
+        for name in () if by_field_alone else ("condition", "replicate"):
+            picked &= (cells[name] == getattr(self, name)) | (not getattr(self, name))
+        return picked
+
 
 class Experiment(Settings):
     """All that is needed to repeat an analysis."""
@@ -83,9 +98,9 @@ class Experiment(Settings):
         """A copy with settings of any group changed, by name. All problems come at once."""
         left, changes, problems = dict(options), {}, []
         for group, model in GROUPS.items():
-            if own := {name: left.pop(name) for name in model.model_fields if name in left}:
+            if given := {name: left.pop(name) for name in model.model_fields if name in left}:
                 try:
-                    changes[group] = getattr(self, group).changed(**own)
+                    changes[group] = getattr(self, group).changed(**given)
                 except InputError as error:
                     problems.append(str(error))
         changes |= {name: left.pop(name) for name in ("inputs", "edits") if name in left}
@@ -93,15 +108,3 @@ class Experiment(Settings):
         if problems:
             raise InputError(" ".join(problems))
         return self.changed(**changes)
-
-    def basis(self, step: str) -> tuple[Any, ...]:
-        """All that the outcome of a step depends on."""
-        own: dict[str, tuple[Any, ...]] = {
-            "data": (self.movie, self.table, [(row.files, row.positions) for row in self.inputs]),
-            "cells": (self.cells, [row.labels for row in self.inputs]),
-            "traces": (self.inputs, self.measure, self.traces, self.quality, self.edits),
-            "screen": (self.screen,),
-        }
-        if self.traces.bleaching == "control":
-            own["traces"] += (self.screen.control,)
-        return tuple(own[name] for name in STEPS[: STEPS.index(step) + 1])

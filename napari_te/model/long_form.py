@@ -1,33 +1,64 @@
 """Traces to and from a table with a row per cell and time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
+from typing import Protocol, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from napari_te.model.errors import InputError
-from napari_te.model.sparse import Sparse
+from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import common_grid
-from napari_te.model.traces import DEFAULT_CONDITION, DEFAULT_FIELD, Traces, check_size
 
+DEFAULT_CONDITION = "all"
+DEFAULT_FIELD = "0"
 KEYS = {"condition": DEFAULT_CONDITION, "replicate": "", "field": DEFAULT_FIELD, "cell": ""}
 PLACE = ("frame", "y", "x")
-OWN_COLUMNS = (*KEYS, "time", *PLACE, "excluded")
+FIXED_COLUMNS = (*KEYS, "time", *PLACE, "excluded")
+
+
+class Parts(TypedDict):
+    """What a table gives of `Traces`."""
+
+    reporters: tuple[str, ...]
+    values: np.ndarray
+    times: np.ndarray
+    cells: pd.DataFrame
+    gaps: Mapping[str, np.ndarray]
+    measures: Mapping[str, np.ndarray]
+
+
+class Tabular(Protocol):
+    """What a table needs of `Traces`."""
+
+    @property
+    def reporters(self) -> tuple[str, ...]: ...
+    @property
+    def values(self) -> np.ndarray: ...
+    @property
+    def times(self) -> np.ndarray: ...
+    @property
+    def cells(self) -> pd.DataFrame: ...
+    @property
+    def gaps(self) -> Mapping[str, np.ndarray]: ...
+    @property
+    def measures(self) -> Mapping[str, np.ndarray]: ...
+    def cell_order(self) -> np.ndarray: ...
 
 
 def reporter_column(name: str) -> str:
     """A reporter's column: one called x or time must not be taken for the position or time."""
-    return f"reporter {name}" if name.casefold() in OWN_COLUMNS else name
+    return f"reporter {name}" if name.casefold() in FIXED_COLUMNS else name
 
 
 def reporter_name(column: str) -> str:
     """Undo `reporter_column`."""
     name = column.removeprefix("reporter ")
-    return name if name.casefold() in OWN_COLUMNS else column
+    return name if name.casefold() in FIXED_COLUMNS else column
 
 
-def present_rows(traces: Traces) -> tuple[np.ndarray, np.ndarray]:
+def present_rows(traces: Tabular) -> tuple[np.ndarray, np.ndarray]:
     """The cell and time of each row that has content, sorted by field, cell and time."""
     present = np.isfinite(traces.values).any(axis=0)
     for mask in (*traces.gaps.values(), np.isfinite(traces.measures.get("frame", np.nan))):
@@ -38,7 +69,7 @@ def present_rows(traces: Traces) -> tuple[np.ndarray, np.ndarray]:
     return order[positions], slots
 
 
-def to_long(traces: Traces, with_replicates: bool) -> pd.DataFrame:
+def to_long(traces: Tabular, with_replicates: bool) -> pd.DataFrame:
     """The table of traces.csv, with names as categories. A `replicate` column comes last."""
     at = rows, slots = present_rows(traces)
     reasons = traces.cells["excluded"].to_numpy(object)[rows]
@@ -52,15 +83,18 @@ def to_long(traces: Traces, with_replicates: bool) -> pd.DataFrame:
     replicates = names.pop("replicate")
     columns = names | {"frame": np.where(np.isnan(frame), slots, frame).astype(int)}
     columns |= {"time": traces.times[slots], "y": y, "x": x}
-    columns |= {reporter_column(name): traces[name][at] for name in traces.reporters}
+    columns |= {
+        reporter_column(name): values[at]
+        for name, values in zip(traces.reporters, traces.values, strict=True)
+    }
     columns |= {"excluded": pd.Categorical(reasons)} | (
         {"replicate": replicates} if with_replicates else {}
     )
     return pd.DataFrame(columns)
 
 
-def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: str = "") -> Traces:
-    """Every column is a reporter, but for `OWN_COLUMNS` and the `measures`."""
+def from_long(table: pd.DataFrame, measures: Collection[str] = ()) -> Parts:
+    """Every column is a reporter, but for `FIXED_COLUMNS` and the `measures`."""
     if not {"cell", "time"} <= set(table.columns) or table.empty:
         raise InputError("The table needs rows, and the columns cell and time.")
     keys = [key for key in KEYS if key in table]
@@ -97,8 +131,8 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
         return np.where(np.isinf(values), np.nan, values)
 
     values = np.full((len(reporters), len(cells), len(times)), np.nan)
-    for own, name in zip(values, reporters, strict=True):
-        own[rows, slots] = column(name)
+    for reporter, name in zip(values, reporters, strict=True):
+        reporter[rows, slots] = column(name)
     cells["excluded"], gaps = "", {}
     if "excluded" in table:
         codes, reasons = pd.factorize(table["excluded"], use_na_sentinel=False)
@@ -106,7 +140,7 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
             [reason if isinstance(reason, str) else "" for reason in reasons], object
         )
         marked = (reasons != "")[codes[order]]
-        whole = (np.bincount(rows, ~marked) == 0) & np.isfinite(values).any(axis=(0, 2))
+        whole = np.bincount(rows, ~marked) == 0
         cells["excluded"] = np.where(whole, reasons[codes[firsts]], "")
         marked &= ~whole[rows]
         values[:, rows[marked], slots[marked]] = np.nan
@@ -119,8 +153,13 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = (), time_unit: st
         name: column(name) for name in others if name not in reporters and table[name].notna().any()
     }
     names = tuple(reporter_name(str(name)) for name in reporters)
-    return Traces(
-        names, values, times, cells, time_unit, gaps=stored(gaps), measures=stored(measured)
+    return Parts(
+        reporters=names,
+        values=values,
+        times=times,
+        cells=cells,
+        gaps=stored(gaps),
+        measures=stored(measured),
     )
 
 
@@ -140,15 +179,15 @@ def _place_in_time(
         parts = np.split(times[by_clock], np.flatnonzero(np.diff(clocks[by_clock])) + 1)
         series = [np.sort(pd.unique(part)) for part in parts]
         # Mixing clocks shows as steps that are shorter than any one cell's.
-        mixed = np.concatenate([np.diff(own) for own in series]) < short
+        mixed = np.concatenate([np.diff(clock) for clock in series]) < short
         if mixed.sum() <= (np.mean(steps < short) + 0.1) * len(mixed):
             break
     grid, own_slots = common_grid(series)
     slots = np.empty(len(times), int)
     slots[by_clock] = np.concatenate(
         [
-            own[np.searchsorted(known, part)]
-            for own, known, part in zip(own_slots, series, parts, strict=True)
+            placed[np.searchsorted(known, part)]
+            for placed, known, part in zip(own_slots, series, parts, strict=True)
         ]
     )
     return grid, slots

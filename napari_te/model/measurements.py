@@ -25,8 +25,10 @@ class Measurements:
     """Everything measured in one field."""
 
     columns: Columns
-    """A row per frame and cell: frame, cell, y, x, area, border, merged, mother, drift y, drift x,
+    """A row per frame and cell: frame, cell, y, x, border, merged, mother, the `measures`,
     background C and noise C for each channel C, and the columns of each probe."""
+    measures: tuple[str, ...]
+    """The columns that go into the traces beside the reporters, such as area."""
     field: str
     n_frames: int
     channel_names: tuple[str, ...]

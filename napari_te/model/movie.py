@@ -39,8 +39,12 @@ class Movie:
     """The axes that were found in the file, in its order."""
     files: tuple[Path, ...] = ()
     """Everything that the pixels are read from. Empty for a movie in memory."""
+    token: str = ""
+    """For lazy pixels without files: a name that changes when they do, such as a dask array's."""
     position: int = 0
-    """Its number among the positions and series of its file."""
+    """Its number among the positions and series that were opened with it."""
+    part: int = 0
+    """Its number among those in its `files`. A folder of whole movies holds part 0 of each."""
     notes: tuple[str, ...] = ()
     """What the user should know of how it was read."""
 

@@ -6,6 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from napari_te.model.errors import InputError
+
+MAX_VALUES = 500_000_000
+
+
+def check_size(n_series: int, n_cells: int, n_times: int) -> None:
+    """Refuse traces past the limit, before their arrays are spread out."""
+    if n_series * int(n_cells) * n_times > MAX_VALUES:
+        raise InputError(
+            f"{n_cells:,} cells at {n_times:,} times make more than {MAX_VALUES:,} values, the"
+            " limit. Check the cell and time columns, or split the experiment."
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Sparse(Mapping[str, np.ndarray]):

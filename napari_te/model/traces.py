@@ -8,22 +8,10 @@ import numpy as np
 import pandas as pd
 
 from napari_te.model.errors import InputError
+from napari_te.model.long_form import DEFAULT_CONDITION, DEFAULT_FIELD, from_long, to_long
 from napari_te.model.names import natural_key
-from napari_te.model.sparse import Sparse
+from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import JITTER, common_grid, nearest_slots, usual_interval
-
-DEFAULT_CONDITION = "all"
-DEFAULT_FIELD = "0"
-MAX_VALUES = 500_000_000
-
-
-def check_size(n_series: int, n_cells: int, n_times: int) -> None:
-    """Refuse traces past the limit, before their arrays are made."""
-    if n_series * int(n_cells) * n_times > MAX_VALUES:
-        raise InputError(
-            f"{n_cells:,} cells at {n_times:,} times make more than {MAX_VALUES:,} values, the"
-            " limit. Check the cell and time columns, or split the experiment."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +80,8 @@ class Traces:
         if len(set(shapes.values())) != 1 or len(next(iter(shapes.values()))) != 2:
             raise InputError(f"Give every reporter as one (cell, time) shape, not {shapes}.")
         values = np.empty((len(shapes), *next(iter(shapes.values()))))
-        for own, array in zip(values, arrays.values(), strict=True):
-            own[:] = np.ma.filled(np.ma.asarray(array, float), np.nan)
+        for reporter, array in zip(values, arrays.values(), strict=True):
+            reporter[:] = np.ma.filled(np.ma.asarray(array, float), np.nan)
         values[np.isinf(values)] = np.nan
         n_cells, n_times = values.shape[1:]
 
@@ -125,14 +113,10 @@ class Traces:
 
         `cell` and `time` are required. `read_traces` takes DataFrames in other layouts too.
         """
-        from napari_te.model.long_form import from_long
-
-        return from_long(table, time_unit=time_unit)
+        return cls(**from_long(table), time_unit=time_unit)
 
     def to_dataframe(self) -> pd.DataFrame:
         """A row per cell and time, as in traces.csv."""
-        from napari_te.model.long_form import to_long
-
         table = to_long(self, bool((self.cells["replicate"] != "").any()))
         return table.astype(dict.fromkeys(table.select_dtypes("category"), str))
 
@@ -154,14 +138,16 @@ class Traces:
         if len(parts) == 1 and len(times) == len(parts[0].times):
             return parts[0]
         values = np.full((len(reporters), ends[-1], len(times)), np.nan)
-        for block, part, own in zip(np.split(values, ends[:-1], axis=1), parts, slots, strict=True):
-            block[:, :, own] = [part[name] for name in reporters]
+        for block, part, placed in zip(
+            np.split(values, ends[:-1], axis=1), parts, slots, strict=True
+        ):
+            block[:, :, placed] = [part[name] for name in reporters]
 
         def join(name: str) -> Sparse:
             return Sparse.stack(
                 [
-                    p.sparse(name).retimed(own, len(times))
-                    for p, own in zip(parts, slots, strict=True)
+                    p.sparse(name).retimed(placed, len(times))
+                    for p, placed in zip(parts, slots, strict=True)
                 ]
             )
 
@@ -173,7 +159,7 @@ class Traces:
             gaps=join("gaps"),
             measures=join("measures"),
             delays=max(
-                (part.delays for part in parts), key=lambda own: np.ptp([*own.values()] or 0)
+                (part.delays for part in parts), key=lambda delays: np.ptp([*delays.values()] or 0)
             ),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +14,6 @@ class Masks:
     shape: tuple[int, int, int]
     """(frame, y, x). A single frame stands for all frames."""
     read: Callable[[int], np.ndarray]
-    files: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,192 +1,139 @@
-"""The steps in order: open, find cells, extract traces, screen. All front ends use these."""
+"""An analysis, and the orchestrator that all front ends use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from napari_te.entropy.screening import screen
-from napari_te.io.cache import Cache
-from napari_te.model.errors import InputError
 from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.measurements import Calibration
-from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import Result
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
-from napari_te.pipeline import curation
-from napari_te.pipeline.calibration import Calibrator
-from napari_te.pipeline.checks import check_stimuli, checked_jobs
-from napari_te.pipeline.fields import FieldJob
-from napari_te.pipeline.inputs import Field, Layers, holds_tables, open_fields
-from napari_te.pipeline.scheduling import run_fields
-from napari_te.pipeline.tables import place, read_tables
-from napari_te.report.verdicts import with_summary
-from napari_te.sensors.baseline import correct_baseline
-from napari_te.sensors.extraction import field_traces
-from napari_te.sensors.quality import count_exclusions
+from napari_te.pipeline.checks import check_ahead
+from napari_te.pipeline.opening import Field, holds_tables
+from napari_te.pipeline.stage import Done, Stage, Work, produce, still_valid
+from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
+from napari_te.pipeline.traces import Screened, left_out
+from napari_te.pipeline.tracked import TrackedField, tracked_fields
 
 
-@dataclass(frozen=True, eq=False)
+def analyse(
+    experiment: Experiment, work: Work, until: str = "screen", previous: "Analysis | None" = None
+) -> "Analysis":
+    """Take an experiment up to a step, redoing nothing that `previous` or the cache still holds."""
+    if previous is None or not previous.is_current("data", experiment):
+        start = Analysis(experiment, holds_tables(experiment), {})
+        previous = previous if previous and previous.of_tables == start.of_tables else start
+    stages = previous.stages
+    if previous.of_tables and until != "screen":
+        until = "traces"  # reading a table gives them
+    wanted = [stage.name for stage in previous.stages_until(until)]
+
+    done = still_valid(stages, previous.done, previous.experiment, experiment)
+    if "measure" in wanted and "measure" not in done:
+        # Saved outlines may be of another version or movie. Those that fit are in the cache.
+        done = still_valid(stages, done, experiment, experiment, redo=["find cells"])
+    for name in wanted:
+        if name not in done:
+            produce(name, stages, done, experiment, work)
+        if name == "open" and "find cells" in wanted and "find cells" not in done:
+            check_ahead(experiment, done["open"].output, work, until)
+    return Analysis(experiment, previous.of_tables, done)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """An experiment and how far it has been taken."""
+    """An experiment, and the outputs of the stages that are done. All else is read from those."""
 
     experiment: Experiment
-    step: str = "data"
-    """The last of `STEPS` that is done."""
-    fields: tuple[Field, ...] = ()
-    jobs: tuple[FieldJob, ...] = ()
-    """The fields whose cells were found."""
-    control_jobs: tuple[FieldJob, ...] = ()
-    calibrations: tuple[Calibration, ...] = ()
-    calibrated: TraceSettings | None = None
-    """The trace settings with the fitted numbers filled in."""
-    unedited: Traces | None = None
-    """The traces before cells were excluded or restored by hand."""
-    traces: Traces | None = None
-    result: Result | None = None
-    failures: Mapping[str, str] = field(default_factory=dict)
-    """Why each field that is left out could not be used."""
-    problem: str = ""
-    """Why the traces could not be screened."""
+    of_tables: bool
+    done: Mapping[str, Done]
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {len(self.experiment.inputs)} input(s), done up to {self.step!r}>"
+
+    @property
+    def traces(self) -> Traces | None:
+        """With the edits and the baseline correction."""
+        return self.output("baseline")
+
+    @property
+    def result(self) -> Result | None:
+        """The estimates and verdicts."""
+        return self.output("screen", Screened()).result
+
+    @property
+    def problem(self) -> str:
+        """Why the traces could not be screened."""
+        return self.output("screen", Screened()).problem
+
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        """The fits on control movies."""
+        return self.output("calibrate").fits if "calibrate" in self.done else ()
+
+    @property
+    def calibrated(self) -> TraceSettings:
+        """The trace settings, with a number for everything that a control stood for."""
+        settings = self.experiment.traces
+        return self.output("calibrate").fill(settings) if "calibrate" in self.done else settings
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """The movies; none for tables."""
+        return () if self.of_tables else self.output("open").fields
+
+    @cached_property
+    def tracked(self) -> tuple[TrackedField, ...]:
+        """The fields whose cells were found."""
+        if "find cells" not in self.done:
+            return ()
+        found, measured = self.output("find cells"), self.output("measure")
+        return tracked_fields(self.fields, found, measured, self.experiment.edits)
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Why each file or field that is left out could not be used."""
+        names = () if self.of_tables else ("open", "find cells", "measure")
+        outputs = [self.output(name) for name in names if name in self.done]
+        return {name: why for output in outputs for name, why in output.failures.items()}
 
     @property
     def left_out(self) -> list[str]:
         """The `failures`, a sentence each."""
-        return [f"{name} is left out. {why}" for name, why in self.failures.items()]
+        return left_out(self.failures)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """Those for its kind of input."""
+        return FROM_TABLES if self.of_tables else FROM_MOVIES
+
+    @property
+    def step(self) -> str:
+        """The last of `STEPS` that is done."""
+        steps = STEPS if self.result is not None else STEPS[:-1]
+        return [s for s in steps if all(x.name in self.done for x in self.stages_until(s))][-1]
+
+    def stages_until(self, step: str) -> list[Stage]:
+        """Those of a step and of the steps before it."""
+        return [stage for stage in self.stages if STEPS.index(stage.step) <= STEPS.index(step)]
 
     def is_current(self, step: str, experiment: Experiment) -> bool:
         """Is this step done, with the settings that `experiment` has for it?"""
-        return STEPS.index(self.step) >= STEPS.index(step) and self.experiment.basis(
-            step
-        ) == experiment.basis(step)
-
-
-def analyse(
-    experiment: Experiment,
-    cache: Cache,
-    *,
-    until: str = "screen",
-    previous: Analysis | None = None,
-    layers: Layers | None = None,
-    progress: Progress = no_progress,
-    scheduler: str | None = None,
-) -> Analysis:
-    """Take an experiment up to a step, redoing nothing that `cache` or `previous` still holds."""
-    wanted = STEPS[: STEPS.index(until) + 1]
-    analysis = _reused(previous, experiment) or _opened(experiment, layers or {}, progress)
-    if analysis.step == "data" and "cells" in wanted:
-        analysis = _measured(analysis, cache, "traces" in wanted, layers or {}, progress, scheduler)
-    if analysis.step == "traces" and analysis.traces is None:
-        analysis = _extracted(analysis, progress)
-    if "screen" not in wanted or analysis.traces is None or analysis.result is not None:
-        return analysis
-    try:
-        result = with_summary(screen(analysis.traces, experiment.screen, progress))
-    except InputError as error:
-        return replace(analysis, problem=f"{error}{_hint(analysis, analysis.traces)}")
-    return replace(analysis, step="screen", result=result)
-
-
-def _reused(previous: Analysis | None, experiment: Experiment) -> Analysis | None:
-    """What of an earlier analysis still holds. It is kept even if its files are gone by now."""
-    if previous is None or not previous.is_current("data", experiment):
-        return None
-    before = previous.experiment
-    jobs = tuple(replace(job, experiment=experiment) for job in previous.jobs)
-    same = replace(previous, experiment=experiment, jobs=jobs)
-    if previous.is_current("screen", experiment):
-        return same
-    traced = replace(same, step="traces", result=None, problem="")
-    if previous.is_current("traces", experiment):
-        return traced
-    if not previous.fields:
-        unchanged = previous.is_current("traces", experiment.changed(edits=before.edits))
-        return _with_traces(traced, previous.unedited) if unchanged and previous.unedited else None
-    if previous.is_current(
-        "traces", experiment.changed(edits=before.edits, quality=before.quality)
-    ):
-        return replace(traced, traces=None)  # the sums stand
-    names = {own.name for own in previous.fields}
-    unopened = {name: why for name, why in previous.failures.items() if name not in names}
-    return Analysis(experiment, fields=previous.fields, failures=unopened)
-
-
-def _opened(experiment: Experiment, layers: Layers, progress: Progress) -> Analysis:
-    """Movies are opened; tables are read, which gives their traces."""
-    progress("Opening", 0, 1)
-    if not holds_tables(experiment):
-        fields, failures = open_fields(experiment, layers)
-        return Analysis(experiment, fields=tuple(fields), failures=failures)
-    check_stimuli(experiment)
-    if any(r.needs_calibration and None in (r.d, r.a) for r in experiment.traces.reporters):
-        raise InputError(
-            "Tables need the bleed-through as numbers. Calibrate first, then give d and a."
+        return STEPS.index(self.step) >= STEPS.index(step) and all(
+            stage.is_same(self.experiment, experiment) for stage in self.stages_until(step)
         )
-    traces = correct_baseline(read_tables(experiment), experiment.traces, experiment.screen.control)
-    return _with_traces(Analysis(experiment), traces)
 
+    def settings_of(self, stage: str) -> dict[str, Any]:
+        """What a stage sees of the experiment."""
+        return next(one for one in self.stages if one.name == stage).settings(self.experiment)
 
-def _measured(
-    analysis: Analysis,
-    cache: Cache,
-    measure: bool,
-    layers: Layers,
-    progress: Progress,
-    scheduler: str | None,
-) -> Analysis:
-    """With the cells of all fields tracked, and their channels summed if `measure` asks for it."""
-    experiment = analysis.experiment
-    jobs = checked_jobs(analysis.fields, experiment, cache, measure, layers)
-    calibrator = Calibrator(experiment, cache, progress)
-    settings = calibrator.settings() if measure else None
-    problems = dict(zip(jobs, run_fields(jobs, measure, progress, scheduler), strict=True))
-    failures = {
-        **analysis.failures,
-        **{job.field.name: why for job, why in problems.items() if why},
-    }
-    if not (jobs := [job for job, why in problems.items() if not why]):
-        raise InputError(" ".join(list(failures.values())[:3]))
-    curation.check_edits(jobs)
-    return replace(
-        analysis,
-        step="traces" if measure else "cells",
-        jobs=tuple(jobs),
-        failures=failures,
-        calibrated=settings,
-        calibrations=tuple(calibrator.fits),
-        control_jobs=tuple(calibrator.jobs),
-    )
+    def output(self, stage: str, default: Any = None) -> Any:
+        """What a stage gave, if it is done."""
+        return self.done[stage].output if stage in self.done else default
 
-
-def _extracted(analysis: Analysis, progress: Progress) -> Analysis:
-    experiment, parts = analysis.experiment, []
-    settings = analysis.calibrated or experiment.traces
-    for done, job in enumerate(analysis.jobs):
-        progress("Extracting traces", done, len(analysis.jobs))
-        traces = field_traces(curation.edited_measurements(job), settings, experiment.quality)
-        parts.append(place(traces, experiment.inputs[job.field.row], job.field.name))
-    pooled = Traces.pool(parts)
-    notes = [
-        f"{fit.name} is {fit.slope:.4f}, from {fit.used.sum()} control cells."
-        for fit in analysis.calibrations
-    ]
-    notes += analysis.left_out
-    pooled = replace(pooled, notes=(*pooled.notes, *notes))
-    return _with_traces(analysis, correct_baseline(pooled, settings, experiment.screen.control))
-
-
-def _with_traces(analysis: Analysis, unedited: Traces) -> Analysis:
-    fields = {*unedited.cells["field"].unique(), *analysis.failures}
-    curation.check_fields(analysis.experiment.edits, fields)
-    traces = curation.apply_exclusions(unedited, analysis.experiment.edits)
-    return replace(analysis, step="traces", unedited=unedited, traces=traces)
-
-
-def _hint(analysis: Analysis, traces: Traces) -> str:
-    """What may lie behind traces that cannot be screened."""
-    counts = count_exclusions(traces).groupby("reason")["cells"].sum()
-    excluded = counts.drop("kept")[lambda cells: cells > 0]
-    if excluded.sum() > counts["kept"]:
-        return f" Excluded: {', '.join(f'{n} {reason}' for reason, n in excluded.items())}."
-    if not analysis.fields and len(traces.reporters) < 2:  # a column may have been misjudged
-        return "".join(f" {note}" for note in traces.notes[:3])
-    return ""
+    def with_result(self, result: Result) -> "Analysis":
+        """With the same result in another form, such as with its summary."""
+        screened = replace(self.done["screen"], output=Screened(result))
+        return replace(self, done={**self.done, "screen": screened})

@@ -1,93 +1,97 @@
-"""A whole run: from inputs and settings to a results folder that a later run can resume."""
+"""A whole run into a results folder, which a later run can resume and whose edits it keeps."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from napari_te.io import folder as results_folder
-from napari_te.io.cache import Cache
-from napari_te.io.experiments import absolute, map_paths, read_experiment
+from napari_te.io.cache import Cache, Entry
+from napari_te.io.experiments import path_finder
+from napari_te.io.identity import Files
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import Experiment, Input
-from napari_te.model.progress import Progress, no_progress
-from napari_te.model.settings.base import split_commas
+from napari_te.model.experiment import Edit, Experiment
+from napari_te.model.progress import Progress
 from napari_te.pipeline.analysis import Analysis, analyse
-from napari_te.pipeline.saving import MAIN_FILES, save_analysis
+from napari_te.pipeline.curation import StaleEdits
+from napari_te.pipeline.finding import Outlines
+from napari_te.pipeline.opening import expand, holds_tables
+from napari_te.pipeline.saving import MAIN_FILES
+from napari_te.pipeline.stage import Work
 
 
-def run(
-    *inputs: str | Path | Experiment,
-    out: str | Path | None = None,
-    overwrite: bool = False,
-    formats: Sequence[str] = ("png",),
-    scheduler: str | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Analysis:
-    """Analyse movies, tables or an experiment.toml, and write the results folder `out` if given.
-
-    `options` are any settings, under their own names. Finished fields are kept in `out`, so the
-    same call resumes after a stop. Fields that fail are named in `failures`; if the traces cannot
-    be screened, `problem` says why.
-    """
-    experiment = build_experiment(inputs, options)
-    if out is None:
-        return analyse(experiment, Cache.temporary(), progress=progress, scheduler=scheduler)
-
-    out = Path(out).absolute()
-    results_folder.check_destination(out, MAIN_FILES, overwrite)
-    existed = out.exists()
-    try:
-        analysis = analyse(
-            experiment, Cache(out / results_folder.WORK), progress=progress, scheduler=scheduler
-        )
+@contextmanager
+def running_into(
+    out: Path,
+    experiment: Experiment,
+    *,
+    overwrite: bool,
+    discard_edits: bool,
+    progress: Progress,
+    scheduler: str | None,
+) -> Iterator[Analysis]:
+    """Analyse with the folder as the cache. It stays locked while the caller saves."""
+    with results_folder.locked(out):
+        results_folder.finish_moving(out)
+        results_folder.check_destination(out, MAIN_FILES, overwrite)
+        work = Work(Cache(out / results_folder.WORK), progress=progress, scheduler=scheduler)
+        inherited: list[Edit] = []
+        try:
+            inherited = [] if discard_edits else _edits_to_inherit(out, experiment, work.cache)
+            analysis = analyse(experiment.changed(edits=[*experiment.edits, *inherited]), work)
+        except StaleEdits as stale:
+            if set(stale.edits) <= set(experiment.edits):
+                raise
+            raise InputError(
+                f"{out} has edits made by hand, and {stale.cause} Go back to the earlier inputs and"
+                " settings, choose another folder, or run without them (--discard-edits): the"
+                f" result that has them then moves to {results_folder.EARLIER}/."
+            ) from stale
         if analysis.problem:
             _refuse_to_save(analysis, out)
-        save_analysis(analysis, out, overwrite=overwrite, formats=formats, progress=progress)
-    except BaseException:
-        for empty in (out / results_folder.WORK, *([] if existed else [out])):
-            with suppress(OSError):
-                empty.rmdir()
-        raise
-    return analysis
+        yield analysis
 
 
-def build_experiment(
-    inputs: Sequence[str | Path | Experiment], options: dict[str, Any]
-) -> Experiment:
-    """From an experiment file or from inputs, whose `condition` and the like may differ."""
-    options = dict(options)
-    per_input = {name: options.pop(name) for name in Input.model_fields if name in options}
-    first = inputs[0] if inputs else None
-    if len(inputs) == 1 and (isinstance(first, Experiment) or str(first).lower().endswith(".toml")):
-        base = first if isinstance(first, Experiment) else read_experiment(Path(str(first)))
-        rows = [row.changed(**per_input) for row in base.inputs]
-    else:
-        base, rows = Experiment(), _rows([str(path) for path in inputs], per_input)
-    return map_paths(
-        base.with_options(options | {"inputs": rows}), lambda path: absolute(path, Path())
-    )
+def _edits_to_inherit(out: Path, experiment: Experiment, cache: Cache) -> list[Edit]:
+    """Edits belong to the folder: those that were added after the experiment's own still apply."""
+    try:
+        manifest = results_folder.read_manifest(out)
+        saved = [Edit(**edit) for edit in manifest["experiment"]["edits"]]
+    except (InputError, KeyError):
+        return []
+    bare, given = ([e.changed(basis="") for e in edits] for edits in (saved, experiment.edits))
+    if set(bare) <= set(given):
+        return []
+    if bare[: len(given)] != given:
+        lacking = [edit for edit, plain in zip(saved, bare, strict=True) if plain not in given]
+        raise StaleEdits(lacking, "the experiment has other edits")
+    later = saved[len(given) :]
+    if manifest["fields"] and not holds_tables(experiment):
+        return [_with_basis(edit, manifest, cache) for edit in later]
+    if manifest["fields"] or not _has_tables(experiment, manifest, path_finder(out, manifest)):
+        raise StaleEdits(later, "they were made on other inputs")
+    return later
 
 
-def _rows(paths: list[str], per_input: dict[str, Any]) -> list[Input]:
-    """Files that agree in everything share an input."""
-    shared = {"positions": per_input.pop("positions", ())}
-    columns = {}
-    for name, value in per_input.items():
-        values = (
-            split_commas(value) if len(paths) > 1 or isinstance(value, list | tuple) else [value]
-        )
-        values = (values or [value]) if isinstance(values, list | tuple) else [values]
-        if len(values) not in (1, len(paths)):
-            raise InputError(f"Give one {name} for all files, or one for each of the {len(paths)}.")
-        columns[name] = list(values) * (len(paths) // len(values))
-    groups: dict[Input, list[str]] = {}
-    for at, path in enumerate(paths):
-        groups.setdefault(
-            Input(**shared, **{name: own[at] for name, own in columns.items()}), []
-        ).append(path)
-    return [row.changed(files=files) for row, files in groups.items()]
+def _with_basis(edit: Edit, manifest: dict[str, Any], cache: Cache) -> Edit:
+    """An edit that was written without one was meant for the outlines that it was saved with."""
+    for field in manifest["fields"]:
+        if field["name"] == edit.field and not edit.basis:
+            with suppress(InputError):
+                outlines = Outlines(Entry(cache, field["cells_key"]), edit.field, field["shape"][0])
+                return edit.changed(basis=outlines.basis)
+    return edit
+
+
+def _has_tables(
+    experiment: Experiment, manifest: dict[str, Any], find: Callable[[str], str]
+) -> bool:
+    """Are the saved tables among the inputs? In other tables the same ids are other cells."""
+    paths = [path for row in experiment.inputs for path in expand(row.files)]
+    if saved := manifest["sources"].get("open"):
+        return {table["content"] for table in saved} <= {Files([p]).identity() for p in paths}
+    files = [find(file) for row in manifest["experiment"]["inputs"] for file in row["files"]]
+    return set(expand(files)) <= set(paths)
 
 
 def _refuse_to_save(analysis: Analysis, out: Path) -> None:
@@ -96,5 +100,5 @@ def _refuse_to_save(analysis: Analysis, out: Path) -> None:
         raise InputError(
             f"{analysis.problem} The earlier result in {out} stays; the traces were not saved."
         )
-    if not analysis.fields and analysis.traces is not None and len(analysis.traces.reporters) > 1:
+    if analysis.of_tables and analysis.traces is not None and len(analysis.traces.reporters) > 1:
         raise InputError(analysis.problem)

@@ -1,92 +1,125 @@
-"""Measuring the control movies, and filling in the bleed-through and mixing that they give."""
+"""The stage that measures the control movies, and fits the bleed-through and mixing they give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from napari_te.io.cache import Cache
+from napari_te.io.cache import Entry
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import Experiment, Input
-from napari_te.model.measurements import Calibration, Probe
-from napari_te.model.progress import Progress, no_progress
+from napari_te.model.measurements import Calibration
+from napari_te.model.settings.cells import CellSettings
+from napari_te.model.settings.measuring import MeasureSettings
+from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import TraceSettings
-from napari_te.pipeline.fields import FieldJob
-from napari_te.pipeline.inputs import open_fields
-from napari_te.pipeline.scheduling import run_fields
+from napari_te.pipeline.finding import find_all_cells
+from napari_te.pipeline.measuring import measure_all
+from napari_te.pipeline.opening import open_movies
+from napari_te.pipeline.stage import Work
+from napari_te.pipeline.tracked import TrackedField, tracked_fields
 from napari_te.sensors.calibration import fit_bleed_through
 
+MIXING = "mixing"
 
-@dataclass
-class Calibrator:
-    """Collects the fits and the cached work behind them."""
 
-    experiment: Experiment
-    cache: Cache
-    progress: Progress
-    fits: list[Calibration] = field(default_factory=list)
-    jobs: list[FieldJob] = field(default_factory=list)
+@dataclass(frozen=True)
+class Control:
+    """A movie of cells with one dye."""
 
-    def settings(self) -> TraceSettings:
-        """The trace settings with a number for everything that a control stood for."""
-        settings = self.experiment.traces
-        reporters = []
-        for reporter in settings.reporters:
-            if reporter.needs_calibration:
-                fret, donor, acceptor = reporter.channels
-                for name, control, own in (
-                    ("d", reporter.donor_only, donor),
-                    ("a", reporter.acceptor_only, acceptor),
-                ):
-                    if control and getattr(reporter, name) is None:
-                        (slope,) = self._fit(f"{reporter.name}: {name}", control, own, [fret])
-                        reporter = reporter.changed(**{name: max(slope, 0)})
-            reporters.append(reporter)
-        mixing: Sequence[Sequence[float]] = settings.mixing
-        if settings.single_dye and not mixing:
-            dyes = zip(settings.unmix, settings.single_dye, strict=True)
-            mixing = list(
-                zip(
-                    *(self._fit("mixing", path, own, settings.unmix) for own, path in dyes),
-                    strict=True,
-                )
-            )
-        return settings.changed(reporters=reporters, mixing=mixing)
+    name: str
+    """Of what it gives: "ERK: d", "ERK: a", or `MIXING`."""
+    path: Path
+    dye_channel: str
+    other_channels: tuple[str, ...]
 
-    def _fit(self, name: str, control: Path, own: str, others: Sequence[str]) -> list[float]:
-        """Control cells are found in their dye's own channel, the only one sure to show them."""
-        options = {
-            "inputs": [Input(files=control)],
-            "segment": [own],
-            "diameter": None,
-            "grow_into": None,
-        }
-        experiment = self.experiment.with_options(options | {"edits": (), "align": False})
-        fields, failures = open_fields(experiment, {})
-        movie = fields[0].movie
-        probe = Probe("cell", tuple(sorted({movie.channel(channel) for channel in (own, *others)})))
-        jobs = [
-            FieldJob(field, experiment, self.cache, probes=(probe,)).keyed() for field in fields
+
+@dataclass(frozen=True)
+class Calibrated:
+    """The output of this stage."""
+
+    fits: tuple[Calibration, ...] = ()
+    mixing: tuple[tuple[float, ...], ...] = ()
+    entries: tuple[Entry, ...] = ()
+    """The cached work on the controls."""
+
+    def fill(self, settings: TraceSettings) -> TraceSettings:
+        """The settings with a number for everything that a control stood for."""
+        slopes = {fit.name: max(fit.slope, 0) for fit in self.fits}
+        reporters = [
+            r.changed(**{n: slopes[f"{r.name}: {n}"] for n in "da" if f"{r.name}: {n}" in slopes})
+            for r in settings.reporters
         ]
-        if problems := [*failures.values(), *filter(None, run_fields(jobs, True, self.progress))]:
-            raise InputError(f"The control for {name} cannot be used. {problems[0]}")
-        self.jobs += jobs
-        measured = [job.measurements() for job in jobs]
-        fits = [
-            fit_bleed_through(name, measured, probe, movie.channel(own), movie.channel(c))
-            for c in others
+        return settings.changed(reporters=reporters, mixing=settings.mixing or self.mixing)
+
+
+def controls_in(settings: TraceSettings) -> list[Control]:
+    """The control movies that stand for numbers which are not given."""
+    controls = []
+    for reporter in (r for r in settings.reporters if r.needs_calibration):
+        fret, donor, acceptor = reporter.channels
+        for name, path, channel in (
+            ("d", reporter.donor_only, donor),
+            ("a", reporter.acceptor_only, acceptor),
+        ):
+            if path and getattr(reporter, name) is None:
+                controls.append(Control(f"{reporter.name}: {name}", path, channel, (fret,)))
+    if not settings.mixing:
+        dyes = zip(settings.unmix, settings.single_dye, strict=True)
+        controls += [Control(MIXING, path, channel, settings.unmix) for channel, path in dyes]
+    return controls
+
+
+def calibrate(
+    work: Work,
+    *,
+    controls: Sequence[Control] = (),
+    reading: MovieSettings | None = None,
+    cells: CellSettings | None = None,
+    measure: MeasureSettings | None = None,
+) -> Calibrated:
+    """Without controls there is nothing to fit, and no other setting matters."""
+    fits, columns, entries = [], [], []
+    for control in controls:
+        assert reading and cells and measure
+        tracked = _measured(replace(work, scheduler=None), control, reading, cells, measure)
+        movie, sums = tracked[0].field.movie, tracked[0].sums
+        assert sums is not None
+        measured = [one.edited().measurements for one in tracked]
+        dye, (probe,) = movie.channel(control.dye_channel), sums.recipe.probes
+        found = [
+            fit_bleed_through(control.name, measured, probe, dye, movie.channel(channel))
+            for channel in control.other_channels
         ]
-        self.fits += [fit for fit in fits if fit.own_channel != fit.other_channel]
-        return [fit.slope for fit in fits]
+        fits += [fit for fit in found if fit.own_channel != fit.other_channel]
+        columns += [[fit.slope for fit in found]] * (control.name == MIXING)
+        entries += [entry for one in tracked for entry in one.entries()]
+    return Calibrated(tuple(fits), tuple(zip(*columns, strict=True)), tuple(entries))
 
 
-def calibrate(progress: Progress = no_progress, **options: Any) -> list[Calibration]:
-    """Fit the bleed-through that the control movies in `reporters` or `single_dye` stand for."""
-    calibrator = Calibrator(Experiment().with_options(options), Cache.temporary(), progress)
-    calibrator.settings()
-    if not calibrator.fits:
-        raise InputError(
-            "Name control movies, as in"
-            " Gi=corrected:1/0/2,donor_only=cfp.tif,acceptor_only=yfp.tif."
+def _measured(
+    work: Work,
+    control: Control,
+    reading: MovieSettings,
+    cells: CellSettings,
+    measure: MeasureSettings,
+) -> tuple[TrackedField, ...]:
+    """Control cells are found in their dye's channel, the only one sure to show them."""
+    segment = (control.dye_channel,)
+    try:
+        inputs = [((str(control.path),), ())]
+        opened = open_movies(work, inputs=inputs, reading=reading, join_channels=True)
+        cells = cells.changed(segment=segment, diameter=None)
+        found = find_all_cells(work, opened, settings=cells, labels=[None])
+        measured = measure_all(
+            work,
+            opened,
+            found,
+            settings=measure.changed(grow_into=None, align=False),
+            segment=segment,
+            wanted=[(("cell",), {*segment, *control.other_channels})],
+            unmix=(),
         )
-    return calibrator.fits
+        if failures := {**opened.failures, **found.failures, **measured.failures}:
+            raise InputError(next(iter(failures.values())))
+    except InputError as error:
+        raise InputError(f"The control for {control.name} cannot be used. {error}") from error
+    return tracked_fields(opened.fields, found, measured, ())

@@ -24,15 +24,3 @@ def simulated_experiment(
             write_movie(paths[-1], field.movie)
     inputs = [Input(files=paths, stimulus_frame=simulation.stimulus_frame)]
     return Experiment(inputs=inputs).with_options({"segment": "nuclei", "reporters": REPORTERS})
-
-
-def planted_link(simulation: Simulation = DEMO) -> str:
-    """The truth, in the summary's words."""
-    first, end = (
-        (frame - simulation.stimulus_frame) * simulation.interval / 60
-        for frame in simulation.linked
-    )
-    return (
-        f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to"
-        f" {end - simulation.interval / 60:g} min."
-    )

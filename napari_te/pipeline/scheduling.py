@@ -1,31 +1,73 @@
-"""Running the fields with dask: on this machine's cores, or on a cluster."""
+"""Pixel work, field by field: cached, and run with dask on this machine's cores or on a cluster."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from threading import Event, Lock
+from typing import Any, Generic, TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
 
+from napari_te.io.cache import Arrays, Cache, Entry, KeptFiles
+from napari_te.io.identity import digest
 from napari_te.model.errors import InputError
-from napari_te.model.progress import Cancelled, Progress
-from napari_te.pipeline.fields import FieldJob, Tick
+from napari_te.model.host import Borrowed, one_blas_thread
+from napari_te.model.progress import Cancelled
+from napari_te.model.version import __version__
+from napari_te.pipeline.opening import Field, MovieMissing
+from napari_te.pipeline.stage import Work
 
 BYTES_PER_PIXEL = 50
 MEMORY_FOR_FRAMES = 2**30
 """Large frames get fewer threads, so that those in work stay within about this."""
 
+Output = TypeVar("Output")
+Tick = Callable[[int], None]
+"""Told how many more frames are done. It may raise `Cancelled`."""
+Job = tuple[Field, tuple[Any, ...]]
+"""A field, and all else that the work on it gets. Together they are its key in the cache."""
+
+_one_opencv_thread = Borrowed.setting(cv2.getNumThreads, cv2.setNumThreads, lambda found: 1)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How the work on one field may go about it."""
+
+    tick: Tick
+    threads: int
+    image: Path
+    """Where to write the entry's image, if it has one."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The key of a field's entry, or else why there is none."""
+
+    key: str = ""
+    failure: str = ""
+    is_new: bool = False
+
+
+Task = Callable[[Job, Tick, int], Outcome]
+
+
+@dataclass(frozen=True)
+class PerField(Generic[Output]):
+    """By the field's name: what came of it, or else why nothing did."""
+
+    outputs: Mapping[str, Output]
+    failures: Mapping[str, str]
+
 
 def run_fields(
-    jobs: Sequence[FieldJob], measure: bool, progress: Progress, scheduler: str | None = None
-) -> list[str]:
-    """Do what is not in the cache yet. Returns why each field failed, or ""."""
-    task = "Finding and measuring cells" if measure else "Finding cells"
-    total = sum(job.field.shape[0] for job in jobs) * (1 + measure)
+    work: Work, title: str, make: Callable[..., Arrays], jobs: Sequence[Job]
+) -> PerField[Entry]:
+    """Keep `make(effort, field, *inputs)` for each job that is not in the cache yet."""
+    total = sum(field.movie.shape[0] for field, _ in jobs)
     done, lock, stopped = 0, Lock(), Event()
 
     def tick(frames: int) -> None:
@@ -34,47 +76,97 @@ def run_fields(
             raise Cancelled
         with lock:
             done += frames
-            progress(task, done, total)
+            work.progress(title, done, total)
 
     tick(0)
-    if scheduler:
-        return _on_cluster(jobs, measure, tick, scheduler)
+    task = partial(_keep, work.cache, make)
+    outcomes: dict[Field, Outcome] = {}
+    try:
+        if work.scheduler:
+            _on_cluster(task, jobs, outcomes, tick, work.scheduler)
+        else:
+            _on_threads(task, jobs, outcomes, tick, stopped)
+    finally:
+        _confirm(outcomes, work.cache)
+    named = {field.name: outcomes[field] for field, _ in jobs}
+    entries = {name: Entry(work.cache, one.key) for name, one in named.items() if one.key}
+    failures = {name: one.failure for name, one in named.items() if not one.key}
+    if not entries:
+        raise InputError(" ".join(list(dict.fromkeys(failures.values()))[:3]))
+    for entry in entries.values():
+        work.watch(KeptFiles(entry))
+    return PerField(entries, failures)
+
+
+def _keep(cache: Cache, make: Callable[..., Arrays], job: Job, tick: Tick, threads: int) -> Outcome:
+    field, inputs = job
+    is_new = False
+
+    def make_entry(image: Path) -> Arrays:
+        nonlocal is_new
+        is_new = True
+        if field.missing:
+            raise MovieMissing(field.missing)
+        return make(Effort(tick, threads, image), field, *inputs)
+
+    if field.missing and not field.source.is_known:
+        raise MovieMissing(field.missing)
+    try:
+        field.source.identity(lambda: tick(0))
+        entry = cache.keep(digest(__version__, make.__name__, field, inputs), make_entry)
+    except MovieMissing:
+        raise
+    except InputError as error:
+        return Outcome(failure=str(error))
+    if not is_new:
+        tick(field.movie.shape[0])
+    return Outcome(entry.key, is_new=is_new)
+
+
+def _confirm(outcomes: Mapping[Field, Outcome], cache: Cache) -> None:
+    """Work on a movie that changed meanwhile must not stay under the key of what it was."""
+    fresh = {field: outcome.key for field, outcome in outcomes.items() if outcome.is_new}
+    changed = {source for source in {field.source for field in fresh} if not source.is_confirmed()}
+    for field, key in fresh.items():
+        if field.source in changed:
+            Entry(cache, key).discard()
+    if changed:
+        raise changed.pop().changed_meanwhile()
+
+
+def _on_threads(
+    task: Task, jobs: Sequence[Job], outcomes: dict[Field, Outcome], tick: Tick, stopped: Event
+) -> None:
     from dask.threaded import get
 
-    pixels = max(job.field.shape[2] * job.field.shape[3] for job in jobs)
+    pixels = max(field.movie.shape[2] * field.movie.shape[3] for field, _ in jobs)
     cores = min(_cores(), max(MEMORY_FOR_FRAMES // (BYTES_PER_PIXEL * pixels), 2))
     workers = min(cores, len(jobs))
-    graph = {
-        f"field-{n}": (partial(_work, job, measure, tick, -(-cores // workers)),)
-        for n, job in enumerate(jobs)
-    }
-    with _one_thread_each(), ThreadPoolExecutor(workers) as pool:
+
+    def work_on(job: Job) -> None:
+        outcomes[job[0]] = task(job, tick, -(-cores // workers))
+
+    graph = {f"field-{n}": (partial(work_on, job),) for n, job in enumerate(jobs)}
+    # Fields and frames fill the cores; threads inside the libraries would only compete.
+    with _one_opencv_thread, one_blas_thread, ThreadPoolExecutor(workers) as pool:
         try:
             # No callbacks: napari registers a global cache that would remember these keys.
-            return list(get(graph, list(graph), pool=pool, callbacks=()))
+            get(graph, list(graph), pool=pool, callbacks=())
         finally:
             stopped.set()
 
 
-def _work(job: FieldJob, measure: bool, tick: Tick, threads: int) -> str:
+def _remotely(task: Task, field: Field, inputs: tuple[Any, ...]) -> Outcome:
     try:
-        job.track(tick, threads)
-        if measure:
-            job.measure(tick, threads)
+        field = field.reopened()
     except InputError as error:
-        return str(error)
-    return ""
+        return Outcome(failure=str(error))
+    return task((field, inputs), lambda frames: None, 1)
 
 
-def _work_remotely(job: FieldJob, measure: bool) -> str:
-    try:
-        job = replace(job, field=job.field.reopened(job.experiment))
-    except InputError as error:
-        return str(error)
-    return _work(job, measure, lambda frames: None, 1)
-
-
-def _on_cluster(jobs: Sequence[FieldJob], measure: bool, tick: Tick, address: str) -> list[str]:
+def _on_cluster(
+    task: Task, jobs: Sequence[Job], outcomes: dict[Field, Outcome], tick: Tick, address: str
+) -> None:
     """The workers must see the movies and the results folder at the same paths."""
     try:
         from distributed import Client, as_completed
@@ -89,29 +181,14 @@ def _on_cluster(jobs: Sequence[FieldJob], measure: bool, tick: Tick, address: st
             f"No dask scheduler answers at {address} ({error}). Check the address."
         ) from None
     with client:
-        sent = [
-            replace(job, field=job.field.without_pixels(), cache=replace(job.cache, owner=None))
-            for job in jobs
-        ]
-        futures = {
-            client.submit(partial(_work_remotely, job, measure), pure=False): job for job in sent
-        }
-        for future in as_completed(futures, loop=client.loop):
-            tick(futures[future].field.shape[0] * (1 + measure))
-        return [future.result() for future in futures]
+        fields = {}
+        for field, inputs in jobs:
+            sent = partial(_remotely, task, field.without_pixels(), inputs)
+            fields[client.submit(sent, pure=False)] = field
+        for future in as_completed(fields, loop=client.loop):
+            outcomes[fields[future]] = future.result()
+            tick(fields[future].movie.shape[0])
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[None]:
-    """Fields and frames fill the cores; threads inside the libraries would only compete."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, user_api="blas"):
-            yield
-    finally:
-        cv2.setNumThreads(before)

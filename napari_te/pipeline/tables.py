@@ -1,66 +1,77 @@
-"""The traces of an experiment whose inputs are tables."""
+"""The stages that stand in for the pixel work when the inputs are tables."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from napari_te.io.identity import Files, originals
 from napari_te.io.tables import read_traces
 from napari_te.io.tables.merging import as_field
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import Experiment, Input
+from napari_te.model.experiment import Input
 from napari_te.model.settings.base import SECONDS_IN
+from napari_te.model.settings.reporters import TraceSettings
+from napari_te.model.settings.tables import TableSettings
 from napari_te.model.timegrid import usual_interval
 from napari_te.model.traces import Traces
-from napari_te.pipeline.inputs import expand
+from napari_te.pipeline.opening import expand, require_all
+from napari_te.pipeline.placing import check_stimuli, place
+from napari_te.pipeline.stage import Work
+from napari_te.pipeline.traces import Extracted
 from napari_te.sensors.extraction import apply_formulas
 
 
-def read_tables(experiment: Experiment) -> Traces:
+@dataclass(frozen=True)
+class Table:
+    """What was read from the files of inputs that agree in all but their files."""
+
+    row: Input
+    first_file: Path
+    traces: Traces
+
+
+def open_tables(work: Work, *, inputs: Sequence[Input], settings: TableSettings) -> list[Table]:
     """Inputs that agree in all but their files are read together, as one file for each reporter."""
+    work.progress("Opening", 0, 1)
+    check_stimuli(inputs)
     groups: dict[Input, list[str]] = {}
-    for row in experiment.inputs:
+    for row in inputs:
         groups.setdefault(row.changed(files=()), []).extend(expand(row.files))
+    rows = [row for row, paths in groups.items() for _ in paths]
+    require_all(everything := [path for paths in groups.values() for path in paths])
+    files = [work.watch(Files([path])) for path in everything]
+    tables = [Table(row, Path(p[0]), read_traces(p, settings)) for row, p in groups.items()]
+    for at, original in enumerate(originals(files)):
+        files[at].identity()  # while it is what was read
+        if rows[at] != rows[original]:
+            raise InputError(
+                f"{files[at].name} holds exactly the same as {files[original].name}, which is in"
+                " another condition or replicate. Check the files, and give each table once."
+            )
+    return tables
+
+
+def extract(
+    work: Work, tables: Sequence[Table], *, formulas: TraceSettings, interval: float | None
+) -> Extracted:
+    """The reporters are the columns, or formulas over them."""
+    if any(r.needs_calibration and None in (r.d, r.a) for r in formulas.reporters):
+        raise InputError(
+            "Tables need the bleed-through as numbers. Calibrate first, then give d and a."
+        )
+    dishes = [(table.row.condition, table.row.replicate) for table in tables]
     parts = []
-    for row, paths in groups.items():
-        traces = read_traces(*paths, **dict(experiment.table))
-        if experiment.traces.reporters:
-            traces = apply_formulas(traces, experiment.traces)
-        if interval := experiment.movie.interval:
+    for table, dish in zip(tables, dishes, strict=True):
+        traces = apply_formulas(table.traces, formulas) if formulas.reporters else table.traces
+        if interval:
             steps = (traces.times - traces.times[0]) / usual_interval(traces.times)
             traces = replace(traces, times=interval * steps, time_unit="s", stimulus_time=None)
-        if (
-            sum(
-                (row.condition, row.replicate) == (other.condition, other.replicate)
-                for other in groups
-            )
-            > 1
-        ):
-            traces = as_field(traces, Path(paths[0]).stem)
-        parts.append(place(traces, row, Path(paths[0]).name))
+        if dishes.count(dish) > 1:
+            traces = as_field(traces, table.first_file.stem)
+        parts.append(place(traces, table.row, table.first_file.name))
     if len({part.time_unit for part in parts}) > 1:
         parts = [_in_seconds(part) for part in parts]
-    return Traces.pool([_named_like(part, parts[0]) for part in parts])
-
-
-def place(traces: Traces, row: Input, name: str) -> Traces:
-    """Put traces in their input's condition and replicate, with the stimulus at time 0."""
-    labels = {"condition": row.condition, "replicate": row.replicate}
-    traces = replace(
-        traces, cells=traces.cells.assign(**{key: text for key, text in labels.items() if text})
-    )
-    if traces.cells.duplicated(["condition", "replicate", "field", "cell"]).any():
-        raise InputError(f"{name} names conditions or replicates itself. Do not give it one.")
-    if row.stimulus_frame is None:
-        return traces
-    check_stimulus(row.stimulus_frame, len(traces.times), name)
-    return replace(traces, times=traces.times - traces.times[row.stimulus_frame], stimulus_time=0.0)
-
-
-def check_stimulus(frame: int | None, n_frames: int, name: str) -> None:
-    """Raise an `InputError` if the stimulus lies past the end."""
-    if frame is not None and frame >= n_frames:
-        raise InputError(
-            f"The stimulus frame is {frame}, but {name} has frames 0 to {n_frames - 1}."
-        )
+    return Extracted(Traces.pool([_named_like(part, parts[0]) for part in parts]))
 
 
 def _in_seconds(traces: Traces) -> Traces:

@@ -1,6 +1,6 @@
 """What all plots share: colours, text, the time axis, export, and what a click can hit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -10,12 +10,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from napari_te.model.errors import InputError
+from napari_te.model.figure_formats import check_formats
+from napari_te.model.host import Borrowed
 from napari_te.model.timegrid import display_unit
 
-FORMATS = ("png", "svg", "pdf")
 FONT_SIZE = 9
 LONGEST_NAME = 28
+EDITABLE_TEXT: dict[Any, Any] = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "te"}
+
+_editable_text = Borrowed.setting(
+    lambda: {name: matplotlib.rcParams[name] for name in EDITABLE_TEXT},
+    matplotlib.rcParams.update,
+    lambda found: EDITABLE_TEXT,
+)
 
 
 @dataclass(frozen=True)
@@ -129,17 +136,17 @@ class Drawing:
 
     def save(self, target: Path | IO[bytes], format: str) -> None:
         """As PNG, or as SVG or PDF with editable text. One drawing gives the same bytes."""
-        if format not in FORMATS:
-            raise InputError(f"Figures can be saved as {', '.join(FORMATS)}, not as {format}.")
+        check_formats([format])
         options: dict[str, dict[str, Any]] = {
             "png": {"pil_kwargs": {"compress_level": 2}},
             "svg": {"metadata": {"Date": None}},
             "pdf": {"metadata": {"CreationDate": None}},
         }
-        with matplotlib.rc_context(
-            {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "te"}
-        ):
+        with _editable_text:
             self.figure.savefig(target, format=format, **options[format])
+
+
+Draw = Callable[[Drawing], None]
 
 
 def literal(text: str) -> str:

@@ -1,6 +1,5 @@
 """A plot that is rendered off the GUI thread, with the cursor and marks painted on top."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +11,13 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_te.model.errors import InputError
-from napari_te.plots.drawing import Drawing, Theme
+from napari_te.plots.drawing import Draw, Drawing, Theme
 from napari_te.plugin.worker import Worker
 
 DOTS_PER_INCH = 90
 HIT_PIXELS = 9
 RESIZE_MS = 120
 ZOOM_STEP = 0.8
-
-Draw = Callable[[Drawing], None]
 
 
 @dataclass(frozen=True)

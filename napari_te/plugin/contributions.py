@@ -21,14 +21,18 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list] | None:
 
 def read_results(path: str) -> list:
     """The layers of the first field. In a viewer, the panel opens too and restores the rest."""
-    from napari_te.pipeline.saving import open_analysis
+    from napari_te.pipeline.reopening import open_analysis
     from napari_te.plugin.layer_data import cell_layers, channel_layers
+    from napari_te.plugin.worker import while_responsive
 
-    analysis, _ = open_analysis(_folder(path), brief=True)
+    analysis, _ = while_responsive(lambda: open_analysis(_folder(path), first_field_only=True))
     layers = [
-        layer for field in analysis.fields if field.found for layer in channel_layers(field.movie)
+        layer
+        for field in analysis.fields
+        if not field.missing
+        for layer in channel_layers(field.movie)
     ]
-    layers += [layer for job in analysis.jobs for layer in cell_layers(analysis, job)]
+    layers += [layer for tracked in analysis.tracked for layer in cell_layers(analysis, tracked)]
     return _with_panel(layers, lambda panel: panel.open_results(_folder(path)))
 
 
@@ -52,27 +56,32 @@ def write_results(path: str, layers: list) -> list[str]:
 
 def simulated_sample() -> list:
     """The first field at once; the panel then gets all fields, from the user's cache."""
-    from napari_te.io.samples import cache_folder
+    from napari_te.io.identity import cache_folder
     from napari_te.model.version import __version__
-    from napari_te.pipeline.demo import DEMO, planted_link, simulated_experiment
+    from napari_te.pipeline.demo import DEMO, simulated_experiment
     from napari_te.plugin.layer_data import channel_layers
+    from napari_te.report.describe import planted_link
 
     def load(panel: "Panel") -> None:
         make = partial(simulated_experiment, cache_folder() / f"simulated-{__version__}", DEMO)
-        panel.session.start_anew(make, note=f"{planted_link()} Press Run all to look for it.")
+        panel.session.start_anew(make, note=f"{planted_link(DEMO)} Press Run all to look for it.")
 
     return _with_panel(channel_layers(DEMO.render()[0].movie), load)
 
 
 def paper_sample() -> list:
     """The paper's traces open in the panel, and as images with a row for each cell."""
+    from napari_te.io.cache import Cache
     from napari_te.io.samples import CREDIT, paper_experiment
-    from napari_te.pipeline.tables import read_tables
+    from napari_te.pipeline.analysis import analyse
+    from napari_te.pipeline.stage import Work
     from napari_te.plugin.layer_data import trace_layers
     from napari_te.plugin.worker import while_responsive
 
     experiment = while_responsive(paper_experiment)
-    layers = trace_layers(read_tables(experiment), CREDIT)
+    traces = analyse(experiment, Work(Cache.temporary()), "traces").traces
+    assert traces is not None
+    layers = trace_layers(traces, CREDIT)
     return _with_panel(
         layers, lambda panel: panel.session.start_anew(lambda _: experiment, note=CREDIT)
     )

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Edit
 from napari_te.pipeline import curation
-from napari_te.pipeline.fields import FieldJob
+from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.forms import button, row, text_label
 from napari_te.plugin.layer_data import placed
 from napari_te.plugin.layers import ViewerLink
@@ -30,7 +30,9 @@ class CurationBar(QWidget):
         self.cut = button(
             "Cut",
             "From this frame on, the track is another cell.",
-            lambda: self._edit_track(lambda job, cell: curation.cut(job, cell, session.frame)),
+            lambda: self._edit_track(
+                lambda tracked, cell: curation.cut(tracked, cell, session.frame)
+            ),
         )
         self.join = button(
             "Join",
@@ -85,34 +87,34 @@ class CurationBar(QWidget):
             )
         self.exclude.setText("Restore" if reason else "Exclude")
         self.exclude.setEnabled(ready and reason is not None and not painting)
-        for own in (self.cut, self.join):
-            own.setEnabled(self.exclude.isEnabled() and session.job is not None)
+        for control in (self.cut, self.join):
+            control.setEnabled(self.exclude.isEnabled() and session.tracked is not None)
         self.repaint_button.setText("Apply" if painting else "Repaint")
         self.repaint_button.setEnabled(
-            ready and session.job is not None and session.job.field.found
+            ready and session.tracked is not None and not session.tracked.field.missing
         )
         self.undo.setText("Cancel" if painting else "Undo")
         self.undo.setEnabled(painting or bool(session.experiment.edits))
 
     def _toggle(self) -> Edit:
-        job, cell = self._session.job, self._session.cell
+        tracked, cell = self._session.tracked, self._session.cell
         assert cell is not None
         return Edit(
             action="restore" if self._reason() else "exclude",
-            basis=curation.basis_of(job) if job else "",
+            basis=tracked.outlines.basis if tracked else "",
             **vars(cell),
         )
 
-    def _edit_track(self, make: Callable[[FieldJob, int], Edit]) -> None:
-        job, cell = self._session.job, self._session.cell
-        if job is not None and cell is not None and cell.field == job.field.name:
-            self._session.edit(lambda: make(job, int(cell.cell)))
+    def _edit_track(self, make: Callable[[TrackedField, int], Edit]) -> None:
+        tracked, cell = self._session.tracked, self._session.cell
+        if tracked is not None and cell is not None and cell.field == tracked.name:
+            self._session.edit(lambda: make(tracked, int(cell.cell)))
 
     def _ask_for_partner(self) -> None:
         def join(other: int) -> None:
             self._session.said.emit("", False)
             if other:
-                self._edit_track(lambda job, cell: curation.join(job, cell, other))
+                self._edit_track(lambda tracked, cell: curation.join(tracked, cell, other))
 
         self._link.on_next_click = join
         self._session.said.emit(
@@ -120,24 +122,26 @@ class CurationBar(QWidget):
         )
 
     def _repaint(self) -> None:
-        session, job = self._session, self._session.job
-        assert job is not None
+        session, tracked = self._session, self._session.tracked
+        assert tracked is not None
         if (layer := self._link.layer("repaint")) is None:
             self._painted_frame = session.frame
-            labels = curation.edited_labels(job, session.frame)
+            labels = tracked.labels(session.frame)
             layer = self._link.put(
                 (
                     labels,
-                    placed(job.field.movie, "repaint", "repaint", ndim=2, opacity=0.5),
+                    placed(tracked.field.movie, "repaint", "repaint", ndim=2, opacity=0.5),
                     "labels",
                 )
             )
-            layer.selected_label = int(session.cell.cell) if session.cell else curation.next_id(job)
+            layer.selected_label = (
+                int(session.cell.cell) if session.cell else curation.next_id(tracked)
+            )
             layer.mode, layer.brush_size = "paint", 4
             self._link.viewer.layers.selection.active = layer
         else:
             try:
-                edit = curation.repaint(job, self._painted_frame, layer.data)
+                edit = curation.repaint(tracked, self._painted_frame, layer.data)
             except InputError as error:
                 return session.report(error)
             self._link.remove("repaint")

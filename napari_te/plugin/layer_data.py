@@ -8,11 +8,10 @@ import numpy as np
 
 from napari_te.model.movie import Movie
 from napari_te.model.traces import Traces
-from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import Analysis
-from napari_te.pipeline.fields import FieldJob
-from napari_te.pipeline.views import ReporterImages
+from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.frames import Frames
+from napari_te.report.images import ReporterImages
 
 ROLE = "napari-te"
 """The key in a layer's metadata that marks it as ours. Its value says what the layer shows."""
@@ -59,10 +58,10 @@ def channel_layers(movie: Movie) -> list[LayerData]:
     return layers
 
 
-def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
+def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
     """The tracked labels; with traces also the tracks, and the excluded cells in grey."""
-    movie = job.field.movie
-    labels = lru_cache(4)(partial(curation.edited_labels, job))
+    movie = tracked.field.movie
+    labels = lru_cache(4)(tracked.labels)
     layers: list[LayerData] = [
         (_lazy(movie, labels, np.int32), placed(movie, "cells", "cells", opacity=0.9), "labels")
     ]
@@ -71,7 +70,7 @@ def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
     if analysis.traces is not None:
         cells = analysis.traces.cells
         excluded = (
-            cells["cell"][(cells["field"] == job.field.name) & (cells["excluded"] != "")]
+            cells["cell"][(cells["field"] == tracked.name) & (cells["excluded"] != "")]
             .astype(int)
             .to_numpy()
         )
@@ -89,12 +88,12 @@ def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
                 "labels",
             )
         )
-    if analysis.experiment.measure.grow_into is not None and job.field.found:
+    if analysis.experiment.measure.grow_into is not None and not tracked.field.missing:
         grown = _lazy(
-            movie, lambda frame: job.meter.outline(frame, labels(frame), "cell"), np.int32
+            movie, lambda frame: tracked.measurer.outline(frame, labels(frame), "cell"), np.int32
         )
         layers.append((grown, placed(movie, "grown", "whole cells", opacity=0.6), "labels"))
-    columns = curation.edited_measurements(job).columns
+    columns = tracked.edited().measurements.columns
     tracks = np.stack([columns[name] for name in ("cell", "frame", "y", "x")], axis=1)
     layers.append(
         (
@@ -106,9 +105,9 @@ def cell_layers(analysis: Analysis, job: FieldJob) -> list[LayerData]:
     return layers
 
 
-def reporter_layers(analysis: Analysis, job: FieldJob, name: str) -> list[LayerData]:
+def reporter_layers(analysis: Analysis, tracked: TrackedField, name: str) -> list[LayerData]:
     """A reporter in colour with fixed limits, and above it the brightness that darkens it."""
-    images, movie = ReporterImages(analysis, job, name), job.field.movie
+    images, movie = ReporterImages(analysis, tracked, name), tracked.field.movie
     limits, brightness = images.limits()
     values = _lazy(movie, lambda frame: images.frame(frame)[0], np.float32)
     light = _lazy(movie, lambda frame: images.frame(frame)[1], np.float32)

@@ -96,10 +96,10 @@ class ViewerLink(QObject):
 
     def refresh(self) -> None:
         """Prepare what has changed off the GUI thread, then put it in place bit by bit."""
-        analysis, field, job, reporter = (
+        analysis, field, tracked, reporter = (
             self._session.analysis,
             self._session.field,
-            self._session.job,
+            self._session.tracked,
             self.reporter,
         )
         if analysis is None and self._session.experiment.inputs:
@@ -108,15 +108,18 @@ class ViewerLink(QObject):
             self._worker.cancel()
             return self._apply({}, [], set())
         traced = (
-            job is not None
-            and field.found
+            tracked is not None
+            and not field.missing
             and analysis.traces is not None
             and reporter in analysis.traces.reporters
         )
         wanted = {
-            "channels": field if field.found else None,
-            "cells": job and (job.field, job.cells_key, analysis.traces),
-            "reporter": (job and job.field, reporter, analysis.unedited) if traced else None,
+            "channels": field if not field.missing else None,
+            "cells": tracked
+            and (tracked.field, tracked.outlines.entry.key, tracked.edits, analysis.traces),
+            "reporter": (tracked and tracked.field, reporter, analysis.output("extract"))
+            if traced
+            else None,
         }
         present = {
             "channels": self.layer("channel 0"),
@@ -130,14 +133,16 @@ class ViewerLink(QObject):
         }
 
         def prepare(progress: Progress) -> list[tuple[LayerData, Layer]]:
-            data = channel_layers(field.movie) if field.found and "channels" not in kept else []
-            data += cell_layers(analysis, job) if job and "cells" not in kept else []
+            data = (
+                channel_layers(field.movie) if not field.missing and "channels" not in kept else []
+            )
+            data += cell_layers(analysis, tracked) if tracked and "cells" not in kept else []
             data += (
-                reporter_layers(analysis, job, reporter)
-                if job and traced and "reporter" not in kept
+                reporter_layers(analysis, tracked, reporter)
+                if tracked and traced and "reporter" not in kept
                 else []
             )
-            return [(own, Layer.create(*own)) for own in data]
+            return [(layer, Layer.create(*layer)) for layer in data]
 
         return self._worker.start(prepare, lambda made: self._apply(wanted, made, kept))
 
@@ -163,11 +168,11 @@ class ViewerLink(QObject):
         made.editable = role not in READ_ONLY
         if role == "reporter":
             made.colorbar.visible = True
-        is_first = not any(ROLE in own.metadata for own in self.viewer.layers)
+        is_first = not any(ROLE in other.metadata for other in self.viewer.layers)
         above = [
             at
-            for at, own in enumerate(self.viewer.layers)
-            if _height(own.metadata.get(ROLE)) > _height(role)
+            for at, other in enumerate(self.viewer.layers)
+            if _height(other.metadata.get(ROLE)) > _height(role)
         ]
         self.viewer.layers.insert(min(above, default=len(self.viewer.layers)), made)
         if is_first:
@@ -230,7 +235,7 @@ class ViewerLink(QObject):
         """A ring follows the selected cell. Returns its layer, if there is one."""
         session, row = self._session, self._session.selected_row()
         traces = session.analysis.traces if session.analysis else None
-        if traces is None or session.job is None:
+        if traces is None or session.tracked is None:
             return self.remove("selected")
         points, size = np.empty((0, 3)), 10.0
         if (
@@ -238,10 +243,10 @@ class ViewerLink(QObject):
             and session.cell is not None
             and session.cell.field == session.field_name
         ):
-            own = traces.sparse("measures").select(np.array([row])).columns
-            points = np.stack([own[name] for name in ("frame", "y", "x")], axis=1)
+            track = traces.sparse("measures").select(np.array([row])).columns
+            points = np.stack([track[name] for name in ("frame", "y", "x")], axis=1)
             points = points[np.isfinite(points).all(axis=1)]
-            size = 2 * np.sqrt(np.nanmax(own["area"]))
+            size = 2 * np.sqrt(np.nanmax(track["area"]))
         style: dict[str, Any] = {
             "face_color": "transparent",
             "border_color": "white",
@@ -250,7 +255,7 @@ class ViewerLink(QObject):
         layer = self.put(
             (
                 points,
-                placed(session.job.field.movie, "selected", "selected cell", **style),
+                placed(session.tracked.field.movie, "selected", "selected cell", **style),
                 "points",
             )
         )

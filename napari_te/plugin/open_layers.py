@@ -1,8 +1,10 @@
 """Layers that are open in napari, whichever plugin read them, as inputs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from napari_te.io.identity import digest
 from napari_te.io.movies import movies_from_array
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
@@ -37,7 +39,9 @@ def chosen_images(viewer: Any) -> list[Any]:
     if not images:
         raise InputError("No image layer is open. Open a movie in napari first, or use Add files.")
     selected = [
-        layer for layer in images if layer.name in {own.name for own in viewer.layers.selection}
+        layer
+        for layer in images
+        if layer.name in {chosen.name for chosen in viewer.layers.selection}
     ]
     if len(selected) > 1:
         if len({_pixels(layer).shape for layer in selected}) > 1:
@@ -53,18 +57,22 @@ def chosen_images(viewer: Any) -> list[Any]:
     ]
 
 
-def opener(layers: Sequence[Any], copy: bool = False) -> Callable[[MovieSettings], list[Movie]]:
-    """Keeps the pixels, so that the layers may be removed during a run."""
+def opener(layers: Sequence[Any]) -> Callable[[MovieSettings], list[Movie]]:
+    """Gives the layers' pixels as they are at the time, also after they have left the viewer."""
     first = layers[0]
-    arrays = [_pixels(layer).copy() if copy else _pixels(layer) for layer in layers]
     name, names = first.name, [layer.name for layer in layers] if len(layers) > 1 else []
     axes = "".join(AXIS_LETTERS.get(label.lower(), "?") for label in first.axis_labels[:-2]) + "YX"
     axes += "S" * bool(getattr(first, "rgb", False))
     size = float(first.scale[-1]) if first.scale[-1] != 1 else None
 
     def open_movies(settings: MovieSettings) -> list[Movie]:
-        options = dict(settings.changed(channel_names=settings.channel_names or names))
-        return movies_from_array(arrays, name, axes, size, **options)
+        arrays = [_pixels(layer) for layer in layers]
+        settings = settings.changed(channel_names=settings.channel_names or names)
+        movies = movies_from_array(arrays, name, axes, size, settings)
+        # Reading a lazy array only to see that it is the same would take as long as a run.
+        lazy = all(isinstance(array, _Uncached) for array in arrays)
+        token = digest([array.name for array in arrays], settings) if lazy else ""
+        return [replace(movie, token=token) for movie in movies]
 
     return open_movies
 
@@ -80,9 +88,7 @@ class _Uncached:
     def __init__(self, array: Any) -> None:
         self._array = array
         self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
+        self.name = array.name
 
     def __getitem__(self, key: Any) -> Any:
         return self._array[key].compute(scheduler="synchronous", callbacks=())
-
-    def copy(self) -> "_Uncached":
-        return self

@@ -24,7 +24,7 @@ from napari_te.io.folder import MANIFEST
 from napari_te.model.experiment import STEPS
 from napari_te.model.names import natural_key
 from napari_te.pipeline.curation import StaleEdits
-from napari_te.plugin.canvas import Draw
+from napari_te.plots.drawing import Draw
 from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.forms import button, narrow, row, text_label
 from napari_te.plugin.layers import ViewerLink
@@ -272,9 +272,9 @@ class Panel(QWidget):
 
     def _refresh(self) -> None:
         session, page = self.session, self.pages[self.tabs.currentIndex()]
-        for at, own in enumerate(self.pages):
-            state = session.state(own.step)
-            self.tabs.setTabText(at, own.title + BADGES[state])
+        for at, tab in enumerate(self.pages):
+            state = session.state(tab.step)
+            self.tabs.setTabText(at, tab.title + BADGES[state])
             self.tabs.setTabToolTip(at, BADGE_TIPS[state])
         self.plots.set_stale(session.state("traces") == "stale", session.state("screen") == "stale")
         self.fields.setCurrentText(session.field_name)

@@ -16,35 +16,19 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_te.entropy.scatter import cells_behind
 from napari_te.model.errors import InputError
 from napari_te.model.result import Result
 from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
-from napari_te.plots.comparison import draw_comparison
-from napari_te.plots.diagnostics import draw_calibrations, draw_scatter
-from napari_te.plots.drawing import Drawing, Theme
-from napari_te.plots.entropy import draw_entropy, draw_lag_grid, draw_timeline
-from napari_te.plots.traces import draw_traces
-from napari_te.plugin.canvas import Canvas, Draw, Mark
+from napari_te.plots.drawing import Draw, Drawing, Theme
+from napari_te.plugin.canvas import Canvas, Mark
 from napari_te.plugin.events import listen
 from napari_te.plugin.forms import button, column, narrow, row
 from napari_te.plugin.session import Cell, Session
 from napari_te.plugin.show_menu import ShowMenu
+from napari_te.report.catalogue import PLOTS, SCATTER, TRACES, Subject
 
-TRACE_STYLES: dict[str, Any] = {
-    "Single cells": "cells",
-    "Median and band": "band",
-    "Heat map": "heat map",
-}
-SCATTER, CALIBRATION = "Cells behind a point", "Bleed-through fit"
-ENTROPY, BY_CONDITION, LAG_GRID, TIMELINE, COMPARISON = (
-    "Transfer entropy",
-    "By condition",
-    "Lag grid",
-    "Who drives whom",
-    "Compare conditions",
-)
+BY_TITLE = {plot.title: plot for plot in PLOTS}
 EXPORT_SIZE = (9, 4.8)
 
 
@@ -61,8 +45,8 @@ class PlotsDock(QWidget):
         self._extras: dict[str, Draw] = {}
         self.left, self.right = Canvas(), Canvas()
         self.left_kind, self.right_kind = narrow(QComboBox()), narrow(QComboBox())
-        self.left_kind.addItems([*TRACE_STYLES, SCATTER, CALIBRATION])
-        self.right_kind.addItems([ENTROPY, BY_CONDITION, LAG_GRID, TIMELINE, COMPARISON])
+        for plot in PLOTS:
+            (self.left_kind if plot.about == "cells" else self.right_kind).addItem(plot.title)
         self.menu, choose = ShowMenu(self), QPushButton("Show")
         choose.setToolTip("Choose the directions, lags and conditions to overlay.")
         choose.setMenu(self.menu)
@@ -148,7 +132,7 @@ class PlotsDock(QWidget):
     def _on_analysed(self) -> None:
         analysis = self._session.analysis
         traces, result = (analysis.traces, analysis.result) if analysis else (None, None)
-        redraw_left = traces is not self._traces or self.left_kind.currentText() == SCATTER
+        redraw_left = traces is not self._traces or self.left_kind.currentText() == SCATTER.title
         if traces is not self._traces:
             for title in self._extras:
                 self.right_kind.removeItem(self.right_kind.findText(title))
@@ -158,7 +142,7 @@ class PlotsDock(QWidget):
         self._traces, self._result = traces, result
         self.menu.offer(result)
         self._draw_right()
-        if self.left_kind.currentText() == SCATTER and self._point is None:
+        if self.left_kind.currentText() == SCATTER.title and self._point is None:
             self.left_kind.setCurrentIndex(0)
         elif redraw_left:
             self._draw_left()
@@ -170,50 +154,22 @@ class PlotsDock(QWidget):
         self._draw_right()
 
     def _draw_left(self) -> None:
-        kind, traces, analysis = self.left_kind.currentText(), self._traces, self._session.analysis
-        plot: Draw | str = "The traces appear here."
-        if kind == CALIBRATION:
-            fits = analysis.calibrations if analysis else ()
-            plot = (
-                partial(draw_calibrations, fits=fits)
-                if fits
-                else "Give a reporter control movies to fit its bleed-through."
-            )
-        elif kind == SCATTER:
-            plot = "Click a point of the transfer entropy to see the cells behind it."
-            if traces is not None and self._result is not None and self._point is not None:
-                plot = partial(
-                    draw_scatter, scatter=cells_behind(traces, self._result, self._point)
-                )
-        elif traces is not None:
-            conditions = (
-                list(self.menu.rows("condition")["condition"].unique()) if self._result else ()
-            )
-            plot = partial(
-                draw_traces, traces=traces, style=TRACE_STYLES[kind], conditions=conditions
-            )
-        self.left.show_plot(plot)
-        self._remember()
+        self._draw(self.left, self.left_kind.currentText())
 
     def _draw_right(self) -> None:
-        kind, marks = self.right_kind.currentText(), self.paper_marks.isChecked()
-        plot: Draw | str = self._extras.get(kind, "Transfer entropy appears here after the screen.")
-        if self._result is not None and kind not in self._extras:
-            all_lags = kind in (LAG_GRID, TIMELINE)
-            rows = self.menu.rows("direction", "condition", *(() if all_lags else ("lags",)))
-            draw: Any = {
-                ENTROPY: partial(draw_entropy, overlay=True, paper_marks=marks),
-                BY_CONDITION: partial(draw_entropy, paper_marks=marks),
-                LAG_GRID: partial(draw_lag_grid, paper_marks=marks),
-                TIMELINE: partial(draw_timeline, paper_marks=marks),
-                COMPARISON: draw_comparison,
-            }[kind]
-            plot = (
-                partial(draw, result=self._result, rows=rows)
-                if len(rows)
-                else "Tick something under Show."
-            )
-        self.right.show_plot(plot)
+        self._draw(self.right, self.right_kind.currentText())
+
+    def _draw(self, canvas: Canvas, title: str) -> None:
+        analysis = self._session.analysis
+        subject = Subject(
+            self._traces,
+            self._result,
+            analysis.calibrations if analysis else (),
+            self.menu.rows,
+            self.paper_marks.isChecked(),
+            self._point,
+        )
+        canvas.show_plot(self._extras.get(title) or BY_TITLE[title].draw(subject))
         self._remember()
 
     def _remember(self) -> None:
@@ -235,7 +191,7 @@ class PlotsDock(QWidget):
         if kind == "row":
             self._point = position
             self.left_kind.blockSignals(True)
-            self.left_kind.setCurrentText(SCATTER)
+            self.left_kind.setCurrentText(SCATTER.title)
             self.left_kind.blockSignals(False)
             self._draw_left()
         elif self._traces is not None:
@@ -255,7 +211,7 @@ class PlotsDock(QWidget):
         if (
             at is not None
             and not self._picking
-            and self.left_kind.currentText() not in TRACE_STYLES
+            and BY_TITLE[self.left_kind.currentText()] not in TRACES
         ):
             self.left_kind.setCurrentIndex(0)
         self.left.update()
@@ -265,7 +221,7 @@ class PlotsDock(QWidget):
         field, traces = self._session.field, self._traces
         if field is None or traces is None or self._session.analysis is None:
             return np.empty(0) if traces is None else traces.times
-        times = np.arange(field.shape[0]) if field.movie.times is None else field.movie.times
+        times = np.arange(field.movie.shape[0]) if field.movie.times is None else field.movie.times
         stimulus = self._session.analysis.experiment.inputs[field.row].stimulus_frame
         return times - (0 if stimulus is None else times[stimulus])
 

@@ -113,13 +113,13 @@ class ReporterList(QWidget):
 
     def values(self) -> list[dict[str, Any]]:
         """For `TraceSettings` to check."""
-        return [own.values() for own in self.rows]
+        return [line.values() for line in self.rows]
 
     def show_values(self, reporters: Sequence[Reporter], channels: Sequence[str]) -> None:
         """Fill the list in, without announcing it as a change."""
         self.channels = tuple(channels)
-        for own in list(self.rows):
-            self._remove(own)
+        for line in list(self.rows):
+            self._remove(line)
         for reporter in reporters:
             self._add(reporter)
 
@@ -132,8 +132,8 @@ class ReporterList(QWidget):
         )
         taken = {
             box.currentText()
-            for own in self.rows
-            for box in own.channels[: len(own.values()["channels"])]
+            for line in self.rows
+            for box in line.channels[: len(line.values()["channels"])]
         }
         free = [name for name in (*channels[1:], channels[0]) if name not in taken] + [
             channels[0]
@@ -148,14 +148,14 @@ class ReporterList(QWidget):
         self.changed.emit()
 
     def _add(self, reporter: Reporter) -> None:
-        own = ReporterRow(self.channels or ("0",), reporter)
-        own.changed.connect(self.changed)
-        own.removed.connect(lambda: self._remove(own))
-        own.removed.connect(self.changed)
-        self._layout.insertWidget(len(self.rows), own)
-        self.rows.append(own)
+        line = ReporterRow(self.channels or ("0",), reporter)
+        line.changed.connect(self.changed)
+        line.removed.connect(lambda: self._remove(line))
+        line.removed.connect(self.changed)
+        self._layout.insertWidget(len(self.rows), line)
+        self.rows.append(line)
 
-    def _remove(self, own: ReporterRow) -> None:
-        self.rows.remove(own)
-        own.hide()
-        own.deleteLater()
+    def _remove(self, line: ReporterRow) -> None:
+        self.rows.remove(line)
+        line.hide()
+        line.deleteLater()

@@ -16,10 +16,13 @@ from napari_te.model.progress import Progress
 from napari_te.model.settings.movies import MovieSettings
 from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.curation import StaleEdits
-from napari_te.pipeline.fields import FieldJob
-from napari_te.pipeline.inputs import Field
-from napari_te.pipeline.saving import locate_movies, open_analysis, save_analysis
+from napari_te.pipeline.locating import locate_movies
+from napari_te.pipeline.opening import Field
+from napari_te.pipeline.reopening import open_analysis
+from napari_te.pipeline.stage import Work
+from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.worker import Task, Worker
+from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
 
 
@@ -70,10 +73,10 @@ class Session(QObject):
         return next((field for field in fields if field.name == self.field_name), None)
 
     @property
-    def job(self) -> FieldJob | None:
+    def tracked(self) -> TrackedField | None:
         """That field's tracked cells."""
-        jobs = self.analysis.jobs if self.analysis else ()
-        return next((job for job in jobs if job.field.name == self.field_name), None)
+        fields = self.analysis.tracked if self.analysis else ()
+        return next((tracked for tracked in fields if tracked.name == self.field_name), None)
 
     @property
     def has_unsaved_edits(self) -> bool:
@@ -106,24 +109,13 @@ class Session(QObject):
 
     def run(self, until: str, note: str = "") -> None:
         """Bring the analysis up to a step."""
-        experiment, previous, cache, layers = (
-            self.experiment,
-            self.analysis,
-            self.cache,
-            dict(self.layers),
-        )
-        if not experiment.inputs and until == "data":
+        if not self.experiment.inputs and until == "data":
             self.worker.cancel()
             return self._adopt(None)
         self._until = until
         self.started.emit()
         self.said.emit(note, False)
-        return self.worker.start(
-            lambda progress: analyse(
-                experiment, cache, until=until, previous=previous, layers=layers, progress=progress
-            ),
-            self._finished,
-        )
+        return self.worker.start(self._task(until), self._finished)
 
     def aside(self, task: Task, then: Callable[[Any], None]) -> None:
         """Do something short, such as a preview or an export, without stopping a run."""
@@ -188,32 +180,13 @@ class Session(QObject):
         """Write the results folder, after bringing stale results up to date."""
         if (previous := self.analysis) is None:
             return self.report(InputError("There is nothing to save yet. Add movies or tables."))
-        experiment, cache, layers, view = (
-            self.experiment,
-            self.cache,
-            dict(self.layers),
-            dict(self.view),
-        )
+        is_stale, view = previous.experiment != self.experiment, dict(self.view)
+        update = self._task(previous.step)
 
         def work(progress: Progress) -> Analysis:
-            analysis = previous
-            if analysis.experiment != experiment:
-                analysis = analyse(
-                    experiment,
-                    cache,
-                    until=previous.step,
-                    previous=previous,
-                    layers=layers,
-                    progress=progress,
-                )
-            save_analysis(
-                analysis,
-                folder,
-                overwrite=overwrite,
-                formats=("png", "svg"),
-                view=view,
-                progress=progress,
-            )
+            analysis = update(progress) if is_stale else previous
+            options: dict[str, Any] = {"overwrite": overwrite, "view": view, "progress": progress}
+            save_results(analysis, folder, formats=("png", "svg"), **options)
             return analysis
 
         def done(analysis: Analysis) -> None:
@@ -233,22 +206,23 @@ class Session(QObject):
             self.cell = None
             self._adopt(self.saved, self.saved.experiment)
             self.view_restored.emit(view)
-            missing = [field.name for field in self.saved.fields if not field.found]
-            ask = (
-                f"The movies of {', '.join(missing[:3])} were not found: use Locate movies. The"
-                " results open without them."
-            )
+            missing = [field.missing for field in self.saved.fields if field.missing]
+            more = f" So it is with {len(missing) - 1} more." * (len(missing) > 1)
+            ask = f"{''.join(missing[:1])}{more} The results open as they were saved."
             self.said.emit(ask if missing else f"Opened {folder}.", bool(missing))
 
-        cache = self.cache
-        self.worker.start(lambda progress: open_analysis(folder, cache), done, "Opening")
+        def work(progress: Progress) -> tuple[Analysis, dict[str, Any]]:
+            analysis, view = open_analysis(folder, self.cache, progress=progress)
+            return summarised(analysis), view
+
+        self.worker.start(work, done, "Opening")
 
     def locate(self, folder: Path) -> None:
         """Look for missing movies in a folder."""
         if (analysis := self.analysis) is not None:
             self.said.emit("", False)
             self.worker.start(
-                lambda progress: locate_movies(analysis, folder),
+                lambda progress: locate_movies(analysis, folder, progress),
                 lambda found: self._adopt(found, found.experiment),
             )
 
@@ -265,6 +239,18 @@ class Session(QObject):
                 " unchanged.",
                 True,
             )
+
+    def _task(self, until: str) -> Callable[[Progress], Analysis]:
+        """Takes the analysis as it is now up to a step, with the settings as they are now."""
+        experiment, previous, cache, layers = (
+            self.experiment,
+            self.analysis,
+            self.cache,
+            self.layers,
+        )
+        return lambda progress: summarised(
+            analyse(experiment, Work(cache, layers, progress), until, previous)
+        )
 
     def _set_edits(self, edits: tuple[Edit, ...]) -> None:
         self.set_experiment(self.experiment.changed(edits=edits))

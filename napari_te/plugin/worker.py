@@ -9,6 +9,7 @@ from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 
+from napari_te.model.host import Borrowed
 from napari_te.model.progress import Cancelled, Progress
 
 Task = Callable[[Progress], Any]
@@ -17,6 +18,15 @@ SWITCH_SECONDS = 0.0005
 """Each OpenGL call waits this long for a busy thread; the usual 5 ms stall the canvas."""
 COLLECTIONS_BETWEEN_FULL_ONES = 200
 """A full garbage collection stops every thread for a quarter of a second in a napari process."""
+
+_quick_switches = Borrowed.setting(
+    sys.getswitchinterval, sys.setswitchinterval, lambda found: min(found, SWITCH_SECONDS)
+)
+_rare_collections = Borrowed.setting(
+    gc.get_threshold,
+    lambda thresholds: gc.set_threshold(*thresholds),
+    lambda found: (*found[:2], max(found[2], COLLECTIONS_BETWEEN_FULL_ONES)),
+)
 
 
 class Worker(QObject):
@@ -40,9 +50,6 @@ class Worker(QObject):
         self._timer.timeout.connect(self._poll)
         self._stops = stops = [self._stop]
         self.destroyed.connect(lambda: stops[0].set())
-        sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
-        young, middle, old = gc.get_threshold()
-        gc.set_threshold(young, middle, max(old, COLLECTIONS_BETWEEN_FULL_ONES))
 
     @property
     def busy(self) -> bool:
@@ -64,7 +71,9 @@ class Worker(QObject):
 
         def work() -> None:
             try:
-                future.set_result(task(progress))
+                with _quick_switches, _rare_collections:
+                    outcome = task(progress)
+                future.set_result(outcome)
             except BaseException as error:
                 future.set_exception(error)
 

@@ -41,8 +41,8 @@ def _unbleach(traces: Traces, steady: np.ndarray) -> Traces:
     """Fit one exponential to each reporter, within cells, where nothing else should change."""
     steady = steady & traces.is_kept[:, None]
     values, notes = [], []
-    for name, own in zip(traces.reporters, traces.values, strict=True):
-        used = steady & (own > 0)
+    for name, reporter in zip(traces.reporters, traces.values, strict=True):
+        used = steady & (reporter > 0)
         if used.any(axis=0).sum() < MIN_FRAMES_FOR_BLEACHING:
             raise InputError(
                 f"Bleaching of {name} cannot be fitted on fewer than {MIN_FRAMES_FOR_BLEACHING} "
@@ -50,9 +50,9 @@ def _unbleach(traces: Traces, steady: np.ndarray) -> Traces:
             )
         middle = (used @ traces.times) / np.maximum(used.sum(axis=1), 1)
         elapsed = (traces.times - middle[:, None]) * used
-        rate = (elapsed * np.log(np.where(used, own, 1))).sum() / np.square(elapsed).sum()
+        rate = (elapsed * np.log(np.where(used, reporter, 1))).sum() / np.square(elapsed).sum()
         decay = np.exp(rate * (traces.times - traces.times[0]))
-        values.append(own / decay)
+        values.append(reporter / decay)
         notes.append(f"{name} was corrected for bleaching of {1 - decay[-1]:.1%} over the movie.")
     return replace(traces, values=np.array(values), notes=(*traces.notes, *notes))
 
@@ -61,8 +61,8 @@ def _normalise(traces: Traces, baseline: np.ndarray) -> Traces:
     used = baseline & np.isfinite(traces.values)
     level = np.where(used, traces.values, 0).sum(axis=2) / np.maximum(used.sum(axis=2), 1)
     kept = traces.is_kept
-    for name, own, any_ in zip(traces.reporters, level, used.any(axis=2), strict=True):
-        if (own[kept & any_] <= 0).sum() > 0.2 * (kept & any_).sum():
+    for name, reporter, any_ in zip(traces.reporters, level, used.any(axis=2), strict=True):
+        if (reporter[kept & any_] <= 0).sum() > 0.2 * (kept & any_).sum():
             raise InputError(
                 f"{name} cannot be divided by its baseline, which is 0 or below in many cells. "
                 "It may be normalised already: turn normalisation off."

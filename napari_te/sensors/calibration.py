@@ -12,9 +12,9 @@ OUTLIER_MADS = 5
 
 
 def fit_bleed_through(
-    name: str, controls: Sequence[Measurements], probe: Probe, own: int, other: int
+    name: str, controls: Sequence[Measurements], probe: Probe, dye: int, other: int
 ) -> Calibration:
-    """The share of a dye's `own` channel that shows in the `other`, from cells with that dye only.
+    """The share of a `dye`'s channel that shows in the `other`, from cells with that dye only.
 
     Pixels are not regressed: their noise would flatten the slope.
     """
@@ -24,18 +24,18 @@ def fit_bleed_through(
         [n * 2**31 + c.columns["cell"] for n, c in enumerate(controls)]
     )
     pixels = columns[probe.column("pixels")]
-    usable = (pixels > 0) & (columns[probe.column("lost")] == 0) & (columns[probe.column(own)] > 0)
+    usable = (pixels > 0) & (columns[probe.column("lost")] == 0) & (columns[probe.column(dye)] > 0)
     cells = np.unique(columns["cell"][usable], return_inverse=True)[1]
     if cells.max(initial=-1) + 1 < MIN_CELLS:
         raise InputError(
             f"The control {control.field} has fewer than {MIN_CELLS} unsaturated cells in channel "
-            f"{control.channel_names[own]}. Check that it is the right control."
+            f"{control.channel_names[dye]}. Check that it is the right control."
         )
     area = np.bincount(cells, pixels[usable])
-    x, y = (np.bincount(cells, columns[probe.column(c)][usable]) / area for c in (own, other))
+    x, y = (np.bincount(cells, columns[probe.column(c)][usable]) / area for c in (dye, other))
     rough = np.quantile(y / x, 0.5, weights=x, method="inverted_cdf")
     residuals = np.abs(y - rough * x) / np.sqrt(x)
     used = residuals <= OUTLIER_MADS * np.median(residuals) + 1e-9
     slope = float(y[used].sum() / x[used].sum())
     names = control.channel_names
-    return Calibration(name, names[own], names[other], slope, x, y, used)
+    return Calibration(name, names[dye], names[other], slope, x, y, used)

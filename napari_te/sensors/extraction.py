@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from napari_te.model.errors import InputError
+from napari_te.model.long_form import PLACE
 from napari_te.model.measurements import Measurements, Probe
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
-from napari_te.model.sparse import Sparse
+from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import usual_interval
-from napari_te.model.traces import Traces, check_size
+from napari_te.model.traces import Traces
 from napari_te.sensors.formulas import Formula, bind
 from napari_te.sensors.quality import bad_cells, bad_frames
 
@@ -39,9 +40,9 @@ def field_traces(
         mask &= (reasons == "")[owners]  # an excluded cell keeps all its values, to be restored
         values[:, mask] = np.nan
 
-    measures = {name: rows[name] for name in ("frame", "y", "x", "area", "drift y", "drift x")}
-    for channel in sorted({channel for formula in formulas for channel in formula.channels}):
-        measures[f"background {measured.channel_names[channel]}"] = rows[f"background {channel}"]
+    measures = {name: rows[name] for name in (*PLACE, *measured.measures)}
+    for name, column in background_measures(formulas, measured.channel_names).items():
+        measures[name] = rows[column]
     check_size(len(formulas), len(cells), measured.n_frames)
     stored = partial(
         Sparse,
@@ -50,7 +51,7 @@ def field_traces(
         rows["frame"].astype(np.int32),
     )
     traces = Traces.from_arrays(
-        stored({f.reporter.name: own for f, own in zip(formulas, values, strict=True)}),
+        stored({f.reporter.name: column for f, column in zip(formulas, values, strict=True)}),
         measured.times,
         field=measured.field,
         cell=cells,
@@ -64,6 +65,12 @@ def field_traces(
         delays=_delays(measured, formulas),
         notes=measured.notes,
     )
+
+
+def background_measures(formulas: Sequence[Formula], names: Sequence[str]) -> dict[str, str]:
+    """The measure that holds each used channel's background, and its column of measurements."""
+    channels = sorted({channel for formula in formulas for channel in formula.channels})
+    return {f"background {names[channel]}": f"background {channel}" for channel in channels}
 
 
 def apply_formulas(intensities: Traces, settings: TraceSettings) -> Traces:

@@ -1,6 +1,6 @@
 """The formulas that turn a region's channel means into a reporter. Sum first, divide last."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -21,12 +21,9 @@ class Formula:
     ) -> None:
         self.reporter = reporter
         self.channels = [find_channel(channel, names, where) for channel in reporter.channels]
-        unmixed = [find_channel(channel, names, where) for channel in settings.unmix]
-        self._unmixed = unmixed if set(unmixed) & set(self.channels) else []
+        self._unmixed = _unmixed(self.channels, settings.unmix, names, where)
         self._mixing = np.array(settings.mixing)
-        summed = tuple(sorted({*self.channels, *self._unmixed}))
-        regions = ("ring", "core") if reporter.kind == "ktr" else (reporter.region,)
-        self.probes = [Probe(region, summed) for region in regions]
+        self.probes = probes_for(reporter.regions, reporter.channels, settings.unmix, names, where)
 
     def __call__(self, means: Means) -> np.ndarray:
         """The reporter's values; NaN where a denominator is not positive."""
@@ -68,3 +65,23 @@ class Formula:
 def bind(settings: TraceSettings, names: Sequence[str], where: str) -> list[Formula]:
     """The formula of each reporter."""
     return [Formula(reporter, settings, names, where) for reporter in settings.reporters]
+
+
+def probes_for(
+    regions: Sequence[str],
+    channels: Collection[str],
+    unmix: Sequence[str],
+    names: Sequence[str],
+    where: str,
+) -> list[Probe]:
+    """What must be summed for a reporter: its channels, and those that are unmixed with them."""
+    used = [find_channel(channel, names, where) for channel in channels]
+    summed = tuple(sorted({*used, *_unmixed(used, unmix, names, where)}))
+    return [Probe(region, summed) for region in regions]
+
+
+def _unmixed(
+    used: Sequence[int], unmix: Sequence[str], names: Sequence[str], where: str
+) -> list[int]:
+    unmixed = [find_channel(channel, names, where) for channel in unmix]
+    return unmixed if set(unmixed) & set(used) else []

@@ -24,9 +24,9 @@ def propose_roles(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[Reporter
             reporters.append(Reporter(name=name, kind="ktr", channels=[name]))
         elif role := next((role for role, pattern in ROLES.items() if pattern.search(words)), None):
             sensors.setdefault(ROLES[role].sub("", words).strip(" -"), {})[role] = name
-    for sensor, own in sensors.items():
-        if "donor" in own and len(own) > 1:
-            channels = [own.get("fret") or own["acceptor"], own["donor"]]
+    for sensor, roles in sensors.items():
+        if "donor" in roles and len(roles) > 1:
+            channels = [roles.get("fret") or roles["acceptor"], roles["donor"]]
             reporters.append(Reporter(name=sensor or "FRET", kind="ratio", channels=channels))
     nuclear = [name for name in names if NUCLEAR.search(name)][:1]
     # The sum of donor and FRET changes least when a sensor responds.

@@ -19,10 +19,10 @@ def bad_frames(
 ) -> Columns:
     """A mask of the rows for each reason; a row has the first reason that applies."""
     saturated, empty, undefined = np.zeros((3, len(rows["cell"])), bool)
-    for formula, own in zip(formulas, values, strict=True):
+    for formula, reporter in zip(formulas, values, strict=True):
         backgrounds = [rows[f"background {channel}"] for channel in formula.probes[0].channels]
         taken = np.isfinite(np.array(backgrounds)).all(axis=0)
-        undefined |= taken & np.isnan(own)
+        undefined |= taken & np.isnan(reporter)
         for probe in formula.probes:
             pixels, lost = rows[probe.column("pixels")], rows[probe.column("lost")]
             saturated |= taken & (lost > settings.max_saturated * (pixels + lost))
@@ -70,9 +70,9 @@ def count_exclusions(traces: Traces) -> pd.DataFrame:
     """For each condition and reason: the cells excluded, and the gaps in the kept cells."""
     rows, gaps = [], traces.sparse("gaps")
     for condition in traces.conditions:
-        own = (traces.cells["condition"] == condition).to_numpy()
-        cells = traces.cells["excluded"][own].replace("", "kept").value_counts().to_dict()
-        kept = (own & traces.is_kept)[gaps.cells]
+        in_condition = (traces.cells["condition"] == condition).to_numpy()
+        cells = traces.cells["excluded"][in_condition].replace("", "kept").value_counts().to_dict()
+        kept = (in_condition & traces.is_kept)[gaps.cells]
         frames = {reason: int(mask[kept].sum()) for reason, mask in gaps.columns.items()}
         for reason in dict.fromkeys(["kept", *sorted({*cells, *filter(frames.get, frames)})]):
             rows.append((condition, reason, cells.get(reason, 0), frames.get(reason, 0)))

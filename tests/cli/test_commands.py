@@ -41,7 +41,7 @@ def test_the_demo_finds_the_planted_link_and_the_other_commands_follow_on(tmp_pa
         == "condition field cell frame time y x SOS RAF excluded"
     )
     manifest = json.loads((tmp_path / "analysis.json").read_text())
-    assert (manifest["format_version"], manifest["seed"], len(manifest["fields"])) == (1, 0, 4)
+    assert (manifest["format_version"], manifest["seed"], len(manifest["fields"])) == (2, 0, 4)
     assert "saturates at lag 1" in command("scan", tmp_path / "traces.csv", "--out", tmp_path)[1]
     assert "SOS → RAF" in command("plan", tmp_path, "--out", tmp_path)[1]
     assert "already has" in command("plan", "--te", "0.02", "--out", tmp_path)[1]
@@ -124,6 +124,9 @@ def test_a_killed_run_resumes_to_the_same_result(small, tmp_path, stop):
     movies = [
         shutil.copy(small.inputs[0].files[n % 2], tmp_path / f"field{n}.tif") for n in range(12)
     ]
+    for n, movie in enumerate(movies):  # exact copies would count once
+        with movie.open("ab") as stream:
+            stream.write(bytes(n))
     arguments = ["run", *movies, *MOVIE_OPTIONS, "--out"]
     out = tmp_path / "stopped"
     with subprocess.Popen(

@@ -21,7 +21,7 @@ def paint(cells, fused=0):
 
 
 def track(*frames):
-    tracker = Tracker(CellSettings(), steadying=True)
+    tracker = Tracker(CellSettings(), mend_masks=True)
     return [tracker.add(Objects.of(labels)) for labels in frames]
 
 

@@ -2,8 +2,6 @@
 
 import errno
 import os
-import shutil
-from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -14,52 +12,25 @@ import napari_te as nte
 from napari_te.io import folder as results_folder
 from napari_te.io.cache import Cache
 from napari_te.model.experiment import Edit
-from napari_te.pipeline import curation, fields
+from napari_te.pipeline import curation
 from napari_te.pipeline.analysis import analyse
-from napari_te.pipeline.saving import locate_movies
+from napari_te.pipeline.locating import locate_movies
+from napari_te.pipeline.stage import Work
 from napari_te.simulate.artefacts import Scenario
+from tests.pipeline.conftest import overwrite_in_place
 
 
-@pytest.fixture
-def own(small, tmp_path):
-    """The small experiment on movies that a test may change."""
-    (tmp_path / "movies").mkdir()
-    return small.with_options(
-        {
-            "inputs": [
-                small.inputs[0].changed(
-                    files=[shutil.copy2(f, tmp_path / "movies") for f in small.inputs[0].files]
-                )
-            ]
-        }
-    )
-
-
-@pytest.fixture
-def work(monkeypatch):
-    """Counts the fields that are segmented and the frames that are measured."""
-    counts = Counter()
-
-    def counting(owner, name):
-        original = getattr(owner, name)
-        monkeypatch.setattr(
-            owner, name, lambda *arguments: counts.update([name]) or original(*arguments)
-        )
-
-    counting(fields, "find_cells")
-    counting(fields.Meter, "measure")
-    return counts
-
-
-def test_a_change_redoes_what_depends_on_it_and_no_more(own, tmp_path, work):
+def test_a_change_redoes_what_depends_on_it_and_no_more(copied, tmp_path, work):
     def redone(**options):
         work.clear()
-        nte.run(own, out=tmp_path / "out", **options)
+        nte.run(copied, out=tmp_path / "out", **options)
         return work["find_cells"], work["measure"]
 
     assert redone() == (2, 28)
     assert redone(lags=[2], normalise=True, min_track=3, interval="2min") == (0, 0)
-    os.utime(own.inputs[0].files[0], (1, 1))
+    os.utime(copied.inputs[0].files[0], (1, 1))
+    assert redone() == (0, 0)
+    overwrite_in_place(copied.inputs[0].files[0])
     assert redone() == (1, 14)
     assert redone(background="none") == (0, 28)
     assert redone(diameter=14) == (2, 28)
@@ -80,12 +51,12 @@ def test_an_earlier_result_is_set_aside_and_other_files_stay(small, tmp_path):
     ]
     earlier, _ = nte.open_analysis(tmp_path / "earlier" / "2")
     pd.testing.assert_frame_equal(earlier.result.table, first.result.table, check_dtype=False)
-    assert earlier.jobs[0].labels(3).any()
-    assert all(field.found for field in earlier.fields)
+    assert earlier.tracked[0].labels(3).any()
+    assert not any(field.missing for field in earlier.fields)
 
 
 @pytest.mark.parametrize(
-    "victim", ["napari_te.pipeline.saving.write_result", "napari_te.pipeline.fields.write_labels"]
+    "victim", ["napari_te.pipeline.saving.write_result", "napari_te.pipeline.finding.write_labels"]
 )
 def test_a_full_disk_leaves_the_earlier_result_whole(small, tmp_path, monkeypatch, victim):
     nte.run(small, out=tmp_path)
@@ -127,28 +98,28 @@ def test_a_stop_while_files_are_moved_is_made_good_by_the_next_run(
 
 
 def test_edits_change_labels_and_traces_alike_and_survive_a_move_without_movies(
-    own, tmp_path, work
+    copied, tmp_path, work
 ):
     cache = Cache.temporary()
-    analysis = first = analyse(own, cache)
+    analysis = first = analyse(copied, Work(cache))
 
     def edit(made):
         experiment = analysis.experiment.changed(edits=[*analysis.experiment.edits, made])
-        return analyse(experiment, cache, previous=analysis)
+        return analyse(experiment, Work(cache), previous=analysis)
 
     work.clear()
-    analysis = edit(curation.cut(analysis.jobs[0], 5, 7))
+    analysis = edit(curation.cut(analysis.tracked[0], 5, 7))
     assert np.isfinite(analysis.traces["SOS"][[4, 40]]).sum(axis=1).tolist() == [7, 7]
     with pytest.raises(nte.InputError, match="both there"):
-        curation.join(analysis.jobs[0], 6, 41)
-    analysis = edit(curation.join(analysis.jobs[0], 5, 41))
+        curation.join(analysis.tracked[0], 6, 41)
+    analysis = edit(curation.join(analysis.tracked[0], 5, 41))
     np.testing.assert_array_equal(analysis.traces.values, first.traces.values)
-    painted = curation.edited_labels(analysis.jobs[0], 3)
+    painted = analysis.tracked[0].labels(3)
     painted.ravel()[np.flatnonzero(painted == 9)[:20]] = 0
-    analysis = edit(curation.repaint(analysis.jobs[0], 3, painted))
+    analysis = edit(curation.repaint(analysis.tracked[0], 3, painted))
     analysis = edit(Edit(action="exclude", field="field2", cell=2))
     assert np.argwhere(analysis.traces["area"] != first.traces["area"]).tolist() == [[8, 3]]
-    assert (work["find_cells"], work["measure"]) == (0, 1)
+    assert (work["find_cells"], work["measure"]) == (0, 2)  # the frame before and after
 
     nte.save_analysis(analysis, tmp_path / "out")
     np.testing.assert_array_equal(
@@ -160,20 +131,18 @@ def test_edits_change_labels_and_traces_alike_and_survive_a_move_without_movies(
         (tmp_path / "movies").rename(tmp_path / "hidden"),
     )
     reopened, _ = nte.open_analysis(moved)
-    assert not any(field.found for field in reopened.fields)
+    assert all(field.missing for field in reopened.fields)
     assert reopened.experiment.edits == analysis.experiment.edits
     np.testing.assert_array_equal(reopened.traces.values, analysis.traces.values)
     undone = reopened.experiment.changed(edits=reopened.experiment.edits[:-1])
-    assert (
-        analyse(undone, reopened.jobs[0].cache, previous=reopened).traces.cells.excluded == ""
-    ).all()
-    assert all(field.found for field in locate_movies(reopened, hidden).fields)
+    assert (analyse(undone, Work(cache), previous=reopened).traces.cells.excluded == "").all()
+    assert not any(field.missing for field in locate_movies(reopened, hidden).fields)
 
 
 def test_edits_are_never_applied_to_other_outlines(small):
-    job = nte.run(small).jobs[0]
+    tracked = nte.run(small).tracked[0]
     with pytest.raises(curation.StaleEdits):
-        nte.run(small, edits=[curation.cut(job, 5, 7)], segment="1,2")
+        nte.run(small, edits=[curation.cut(tracked, 5, 7)], segment="1,2")
 
 
 def test_edits_of_a_field_that_is_gone_are_not_dropped_silently(small):

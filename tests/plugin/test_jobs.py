@@ -13,8 +13,8 @@ from qtpy.QtWidgets import QApplication
 
 import napari_te as nte
 from napari_te.io.experiments import write_experiment
-from napari_te.plugin import plots_dock
 from tests.cli.test_commands import command
+from tests.model.test_host import process_settings
 
 
 def menu_action(menu, start):
@@ -67,7 +67,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
     row = gui.click_plot(plots.right, 11)
     gui.settle()
     assert (plots.left_kind.currentText(), gui.viewer.dims.current_step[0], row) == (
-        plots_dock.SCATTER,
+        "Cells behind a point",
         12,
         12,
     )
@@ -116,7 +116,7 @@ def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path
     assert after.cells.excluded[gone] == "by hand"
     assert np.argwhere(np.nan_to_num(after["area"] - before["area"])).tolist() == [[painted, frame]]
 
-    gui.choose(gui.plots.right_kind, plots_dock.TIMELINE)
+    gui.choose(gui.plots.right_kind, "Who drives whom")
     gui.viewer.layers.selection = {panel.link.layer("cells")}
     assert gui.viewer.layers.save(str(tmp_path / "a.napari-te"), selected=True, plugin="napari-te")
     moved, table = (
@@ -132,7 +132,7 @@ def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path
     assert [edit.action for edit in gui.session.experiment.edits] == ["exclude", "repaint"]
     assert [row.name.text() for row in gui.panel.traces.reporters.rows] == ["Akt", "ERK"]
     assert (gui.plots.right_kind.currentText(), gui.session.state("screen")) == (
-        plots_dock.TIMELINE,
+        "Who drives whom",
         "done",
     )
     pd.testing.assert_frame_equal(gui.session.analysis.result.table, table, check_dtype=False)
@@ -162,11 +162,11 @@ def test_the_papers_wild_type_against_its_mutant(gui, data):
     ).precedes.all()
     gui.click(plots.paper_marks)
     for kind, panels in {
-        plots_dock.BY_CONDITION: 2,
-        plots_dock.LAG_GRID: 9,
-        plots_dock.TIMELINE: 1,
-        plots_dock.COMPARISON: 4,
-        plots_dock.ENTROPY: 1,
+        "By condition": 2,
+        "Lag grid": 9,
+        "Who drives whom": 1,
+        "Compare conditions": 4,
+        "Transfer entropy": 1,
     }.items():
         gui.choose(plots.right_kind, kind)
         assert len(plots.right.drawing.figure.axes) == panels
@@ -250,7 +250,7 @@ def test_missing_movies_are_asked_for_and_results_open_without_them(gui, small, 
     nte.run(small, out=tmp_path / "out", files=[str(tmp_path / "movies" / "*.tif")])
     answer((tmp_path / "movies").rename(tmp_path / "elsewhere"))
     gui.drop(tmp_path / "out")
-    assert "were not found" in gui.panel.message.text()
+    assert "was not found" in gui.panel.message.text()
     assert gui.plots.right.drawing is not None
     assert gui.panel.link.layer("channel 0") is None
     gui.open_page(gui.panel.data)
@@ -278,12 +278,12 @@ def test_errors_are_messages_and_earlier_results_stay(screened, tmp_path):
 
 @pytest.mark.parametrize("disturbance", ["cancel", "remove layers", "close"])
 def test_a_run_can_be_disturbed(gui, small, tmp_path, monkeypatch, disturbance):
-    from napari_te.pipeline import fields
+    from napari_te.pipeline import finding
 
     started, release = threading.Event(), threading.Event()
-    find_cells = fields.find_cells
+    find_cells = finding.find_cells
     monkeypatch.setattr(
-        fields, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
+        finding, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
     )
     write_experiment(tmp_path / "experiment.toml", small)
     gui.drop(tmp_path / "experiment.toml")
@@ -329,3 +329,39 @@ def test_a_movie_that_napari_opened_is_read_from_its_file(gui, small):
     gui.settle()
     click_cell(gui, 7)
     assert (gui.session.frame, gui.session.cell.cell) == (3, "8")
+
+
+def test_the_panel_gives_the_process_back_as_it_was(qtbot, small):
+    from benchmarks.driver import Driver
+
+    before = process_settings()
+    gui = Driver()
+    try:
+        gui.drop(*small.inputs[0].files)
+        gui.click(gui.panel.run_all)
+        assert gui.session.state("screen") == "done"
+        gui.wait(lambda: not any(thread.name == "napari-te" for thread in threading.enumerate()))
+        after = process_settings()
+    finally:
+        gui.viewer.close()
+    assert [after[name] for name in ("collector", "switch", "opencv")] == [
+        before[name] for name in ("collector", "switch", "opencv")
+    ]
+
+
+def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gui):
+    field = nte.Simulation(frames=8, cells=30, size=256).render()[0]
+    images = gui.viewer.add_image(
+        field.movie.data.compute(), channel_axis=1, name=list(field.movie.channel_names)
+    )
+    labels = gui.viewer.add_labels(np.array([field.labels(t) for t in range(8)]), name="mine")
+    gui.click(gui.panel.data.add_layers)
+    gui.open_page(gui.panel.cells)
+    gui.choose(gui.panel.cells.source, "Layer mine")
+    gui.click(gui.panel.run_all)
+    before = gui.session.analysis.traces
+    images[2].data[2] *= 2
+    labels.data = np.where(labels.data == 30, 0, labels.data)
+    gui.click(gui.panel.run_all)
+    change = np.median(gui.session.analysis.traces["SOS"] / before["SOS"][:29], axis=0)
+    assert change[1:4] == pytest.approx([1, 2, 1], abs=0.02)

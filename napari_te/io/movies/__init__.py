@@ -1,6 +1,6 @@
 """Movies in the formats that microscopes write, read lazily and by named axes."""
 
-import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -32,41 +32,26 @@ FORMATS = {
 }
 """By suffix: the format's name, and its reader, which is imported only when it is needed."""
 
-PathLike = str | Path
-
 
 def read_movies(
-    path: PathLike | Sequence[PathLike], *more: PathLike, positions: Any = (), **options: Any
+    paths: Sequence[str | Path], settings: MovieSettings | None = None, positions: Any = ()
 ) -> list[Movie]:
     """A lazy movie for each position or series in a file or a folder.
 
     Several paths are the parts of one acquisition, such as one file for each channel.
-    `positions` picks some by name or number; `options` are the fields of `MovieSettings`.
+    `positions` picks some by name or number.
     """
-    paths = [Path(p) for p in ([path] if isinstance(path, str | Path) else list(path)) + list(more)]
-    stacks = (
-        _open(paths[0]) if len(paths) == 1 else _open_parts(paths[0].absolute().parent.name, paths)
-    )
-    return _movies(stacks, MovieSettings(**options), [str(p) for p in split_commas(positions)])
-
-
-def read_movie(path: PathLike | Sequence[PathLike], *more: PathLike, **options: Any) -> Movie:
-    """As `read_movies`, for one field: the first, with a warning, if `positions` leaves several."""
-    first, *others = read_movies(path, *more, **options)
-    if others:
-        message = (
-            f"{first.name} is the first of {len(others) + 1} fields; read_movies gives them all."
-        )
-        warnings.warn(message, stacklevel=2)
-    return first
+    first, *others = parts = [Path(path) for path in paths]
+    stacks = _open_parts(first.absolute().parent.name, parts) if others else _open(first)
+    return _movies(stacks, settings or MovieSettings(), [str(p) for p in split_commas(positions)])
 
 
 def movies_from_array(
     array: Any,
     name: str,
-    named_axes: str | None = None,
-    pixel_size: float | None = None,
-    **options: Any,
+    named_axes: str | None,
+    pixel_size: float | None,
+    settings: MovieSettings,
 ) -> list[Movie]:
     """Movies over pixels that are open already, in anything that slices like an array.
 
@@ -75,7 +60,7 @@ def movies_from_array(
     arrays = array if isinstance(array, list) else [array]
     axes = named_axes or "?" * (arrays[0].ndim - 2) + "YX"
     first, *others = stacks = [
-        stack_of_array(name, axes, own, pixel_size=pixel_size) for own in arrays
+        stack_of_array(name, axes, pixels, pixel_size=pixel_size) for pixels in arrays
     ]
     if others:
         dtype = np.result_type(*(stack.dtype for stack in stacks))
@@ -86,7 +71,7 @@ def movies_from_array(
             dtype=dtype,
             read=lambda at: stacks[at[0]].read(at[1:]),
         )
-    return _movies([first], MovieSettings(**options))
+    return _movies([first], settings)
 
 
 def _open(path: Path) -> list[Stack]:
@@ -117,12 +102,14 @@ def _open_parts(name: str, paths: Sequence[Path]) -> list[Stack]:
             opened[path] = _open(path)
             covered |= {file.resolve() for stack in opened[path] for file in stack.files}
     whole = [
-        len(own) > 1 or own[0].size("P") > 1 or min(own[0].size("T"), own[0].size("C")) > 1
-        for own in opened.values()
+        len(in_file) > 1
+        or in_file[0].size("P") > 1
+        or min(in_file[0].size("T"), in_file[0].size("C")) > 1
+        for in_file in opened.values()
     ]
     if len(opened) == 1 or all(whole):
-        return [stack for own in opened.values() for stack in own]
-    return [join_files(name, list(opened), [own[0] for own in opened.values()])]
+        return [stack for in_file in opened.values() for stack in in_file]
+    return [join_files(name, list(opened), [in_file[0] for in_file in opened.values()])]
 
 
 def _movies(
@@ -134,7 +121,11 @@ def _movies(
             found += (
                 [stack] if stack.refusal else assemble(settle_axes(stack, settings.axes), settings)
             )
-    found = [replace(m, position=n) if isinstance(m, Movie) else m for n, m in enumerate(found)]
+    parts: Counter[tuple[Path, ...]] = Counter()
+    for position, item in enumerate(found):
+        if isinstance(item, Movie):
+            found[position] = replace(item, position=position, part=parts[item.files])
+        parts[item.files] += 1
     found = [_pick(found, wanted) for wanted in positions] or found
     refusals = [
         f"{item.name} cannot be read: {item.refusal}." for item in found if isinstance(item, Stack)

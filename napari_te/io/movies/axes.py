@@ -144,7 +144,7 @@ def _refuse_interleaved(stack: Stack) -> None:
     if max((patterns[0] * patterns[1]).sum(), (patterns[1] * patterns[2]).sum()) > 0.8:
         return
     patterns += [pattern(frame) for frame in range(3, count)]
-    if not all(own.any() for own in patterns):
+    if not all(pattern.any() for pattern in patterns):
         return  # blank frames: a channel that was not taken every time
     likeness = [
         np.median([(a * b).sum() for a, b in zip(patterns, patterns[k:], strict=False)])

@@ -67,8 +67,8 @@ def distinct_parts(names: Sequence[str]) -> list[str]:
     """The names without the words that all begin or end with."""
     words = [re.split(r"([\W_]+)", name) for name in names]
     start = shared_start(*words)
-    end = shared_start(*(own[start:][::-1] for own in words))
-    parts = ["".join(own[start : len(own) - end]).strip("_- ./") for own in words]
+    end = shared_start(*(name[start:][::-1] for name in words))
+    parts = ["".join(name[start : len(name) - end]).strip("_- ./") for name in words]
     return parts if all(parts) else list(names)
 
 

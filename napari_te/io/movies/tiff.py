@@ -1,6 +1,5 @@
 """ImageJ, OME, Micro-Manager, MetaMorph and plain TIFF. No file is held open between reads."""
 
-import logging
 import struct
 from math import prod
 from pathlib import Path
@@ -12,8 +11,7 @@ import tifffile
 from napari_te.io.movies.stack import Index, Stack, check_size, known_axes
 from napari_te.io.movies.tiff_metadata import describe
 from napari_te.model.errors import InputError
-
-logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters is raised, in our words
+from napari_te.model.host import muted
 
 Segments = tuple[str, tuple[int, ...], tuple[int, ...], Any]
 """A page's file, the offsets and sizes of its strips or tiles, and the page that decodes them."""
@@ -21,7 +19,8 @@ Segments = tuple[str, tuple[int, ...], tuple[int, ...], Any]
 
 def open_tiff(path: Path) -> list[Stack]:
     """A stack for each series in the file."""
-    with tifffile.TiffFile(path) as tiff:
+    # What matters of tifffile's complaints is raised, in our words.
+    with muted("tifffile"), tifffile.TiffFile(path) as tiff:
         all_series = tiff.series
         if not all_series or _is_cut_short(tiff):
             raise _cut_short(path)

@@ -1,37 +1,38 @@
 """Tables of traces in the layouts that people and tools write."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from napari_te.io.errors import reading
+from napari_te.io.errors import reading, require_file
+from napari_te.io.identity import Files, copy_note, originals
 from napari_te.io.tables.long import read_long
 from napari_te.io.tables.merging import merge_tables
-from napari_te.io.tables.own import is_own, read_own_traces, with_details
 from napari_te.io.tables.roles import Roles, drop_totals
 from napari_te.io.tables.rows import read_rows, timed_columns
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.sources import open_texts
+from napari_te.io.tables.traces_csv import is_as_saved, read_saved_traces, with_details
 from napari_te.io.tables.wide import has_cell_columns, read_wide
 from napari_te.model.errors import InputError
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.traces import Traces
 
 
-def read_traces(*tables: str | Path | pd.DataFrame, **options: Any) -> Traces:
+def read_traces(tables: Sequence[str | Path | pd.DataFrame], settings: TableSettings) -> Traces:
     """Read one table, or one for each reporter or field.
 
-    `options` are the fields of `TableSettings`.
     The layout is recognised, and `notes` says how. Cells are matched by name, never by position.
     """
-    settings = TableSettings(**options)
     if not tables:
         raise InputError("Give at least one table.")
-    sources = [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
+    sources, notes = _without_copies(
+        [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
+    )
     files = [
         f"table {n}" if isinstance(s, pd.DataFrame) else s.name for n, s in enumerate(sources, 1)
     ]
@@ -41,6 +42,7 @@ def read_traces(*tables: str | Path | pd.DataFrame, **options: Any) -> Traces:
             for s, f in zip(sources, files, strict=True)
         ]
     traces = merge_tables([_read_source(source, settings) for source in sources], files)
+    traces = replace(traces, notes=(*traces.notes, *notes))
     if settings.names and len(set(settings.names)) != len(traces.reporters):
         raise InputError(
             f"Give one name of its own to each reporter: {', '.join(traces.reporters)}."
@@ -55,16 +57,32 @@ def read_traces(*tables: str | Path | pd.DataFrame, **options: Any) -> Traces:
     return traces
 
 
+def _without_copies(
+    sources: list[Path | pd.DataFrame],
+) -> tuple[list[Path | pd.DataFrame], list[str]]:
+    """A copy of a table would count its cells twice. Returns the others, and a note on each."""
+    places = [at for at, source in enumerate(sources) if isinstance(source, Path)]
+    files = [Files([source]) for source in sources if isinstance(source, Path)]
+    for file in files:
+        require_file(file.paths[0])
+    copies = {
+        places[at]: copy_note(files[at].name, files[original].name)
+        for at, original in enumerate(originals(files))
+        if original != at
+    }
+    return [source for at, source in enumerate(sources) if at not in copies], [*copies.values()]
+
+
 def _read_source(source: Path | pd.DataFrame, settings: TableSettings) -> Traces:
     """A workbook's sheets are merged as files are; those that do not fit are named in a note."""
     texts = open_texts(source, settings)
     if (
         isinstance(source, Path)
         and settings.changed(names=()) == TableSettings()
-        and is_own(source)
+        and is_as_saved(source)
     ):
         with suppress(InputError):  # if it was edited by hand, the general reader tells how
-            return read_own_traces(source)
+            return read_saved_traces(source)
     sheets: dict[str, Traces] = {}
     problems = []
     for name, text in texts.items():

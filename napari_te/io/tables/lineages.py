@@ -12,10 +12,10 @@ def split_branches(table: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, in
     times, places = table["time"].to_numpy(), table[["y", "x"]].to_numpy()
     rows = np.flatnonzero(np.isin(tracks, branched))
     rows = rows[np.lexsort((places[rows, 1], places[rows, 0], times[rows], tracks[rows]))]
-    for own in np.split(rows, np.flatnonzero(np.diff(tracks[rows])) + 1):
-        root, born = names[own[0]], 0
-        before = own[:0]
-        for now in np.split(own, np.flatnonzero(np.diff(times[own])) + 1):
+    for track in np.split(rows, np.flatnonzero(np.diff(tracks[rows])) + 1):
+        root, born = names[track[0]], 0
+        before = track[:0]
+        for now in np.split(track, np.flatnonzero(np.diff(times[track])) + 1):
             heirs = _heirs(places[before], places[now])
             for row, heir in zip(now, heirs, strict=True):
                 if heir >= 0:

@@ -63,7 +63,7 @@ def read_long(sheet: Sheet, roles: Roles, settings: TableSettings) -> Traces:
         table = table.assign(cell=names)
         sheet.notes.append(f"{count} tracks branch: each daughter is a cell of its own.")
     try:
-        return subtract_background(from_long(table, measures, unit), sheet)
+        return subtract_background(Traces(**from_long(table, measures), time_unit=unit), sheet)
     except InputError as error:
         raise InputError(f"{sheet.name}: {error}") from None
 
@@ -123,7 +123,7 @@ def _partner(sheet: Sheet, roles: Roles, known: np.ndarray | None, role: str) ->
     fitting = [
         at
         for at in _few_valued(sheet, roles, len(sheet) / 2)
-        if not keys.assign(own=sheet.text(at)).duplicated().any()
+        if not keys.assign(candidate=sheet.text(at)).duplicated().any()
     ]
     if len(fitting) != 1:
         raise InputError(
@@ -150,9 +150,15 @@ def _find_groups(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> None:
     for role in ("field", "condition", "replicate"):
         # A column of that name may vary within a cell, as an image's name or a dose in time does.
         for at in list(roles.found.get(role, ())):
-            own = table.assign(own=sheet.text(at))
-            follows_time = len(own.drop_duplicates(["time", "own"])) == table["time"].nunique()
-            spans = own.groupby("own", observed=True)["time"].agg(["min", "max"]).sort_values("min")
+            trial = table.assign(candidate=sheet.text(at))
+            follows_time = (
+                len(trial.drop_duplicates(["time", "candidate"])) == table["time"].nunique()
+            )
+            spans = (
+                trial.groupby("candidate", observed=True)["time"]
+                .agg(["min", "max"])
+                .sort_values("min")
+            )
             if (
                 follows_time
                 and len(spans) > 1
@@ -165,7 +171,7 @@ def _find_groups(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> None:
         fitting = [
             at
             for at in _few_valued(sheet, roles, len(sheet) / 2)
-            if not table.assign(own=sheet.text(at)).duplicated().any()
+            if not table.assign(candidate=sheet.text(at)).duplicated().any()
         ]
         if fitting:
             roles.found.setdefault("field", []).append(
@@ -229,12 +235,12 @@ def _spread_channels(
 ) -> pd.DataFrame:
     """From a row for each channel to a column for each."""
     index = [*keys, "time"]
-    if table.assign(own=channels).duplicated([*index, "own"]).any():
+    if table.assign(channel=channels).duplicated([*index, "channel"]).any():
         return table
     spread = table.drop_duplicates(index).drop(columns=value)
     for name in pd.unique(channels):
-        own = table[channels == name][[*index, value]].rename(
+        one_channel = table[channels == name][[*index, value]].rename(
             columns={value: reporter_column(name)}
         )
-        spread = spread.merge(own, on=index, how="left")
+        spread = spread.merge(one_channel, on=index, how="left")
     return spread

@@ -9,9 +9,9 @@ import pandas as pd
 
 from napari_te.io.movies.filenames import distinct_parts
 from napari_te.model.errors import InputError
-from napari_te.model.long_form import KEYS
+from napari_te.model.long_form import DEFAULT_FIELD, KEYS
 from napari_te.model.timegrid import nearest_slots, usual_interval
-from napari_te.model.traces import DEFAULT_FIELD, Traces
+from napari_te.model.traces import Traces
 
 SUFFIXES = re.compile(r"(?:\.(?:csv|tsv|txt|log|dat|gz|xls.?|ods))+(?= \[|$)", re.IGNORECASE)
 
@@ -63,8 +63,8 @@ def _join_reporters(parts: Sequence[Traces], files: Sequence[str]) -> Traces:
     names = pd.MultiIndex.from_frame(first.cells[list(KEYS)])
     aligned, notes = [], []
     for part, file in zip(parts, files, strict=True):
-        own = pd.MultiIndex.from_frame(part.cells[list(KEYS)])
-        if len(unshared := names.symmetric_difference(own)):
+        part_names = pd.MultiIndex.from_frame(part.cells[list(KEYS)])
+        if len(unshared := names.symmetric_difference(part_names)):
             examples = ", ".join(unshared.get_level_values("cell")[:5])
             raise InputError(
                 f"The cells of {files[0]} and {file} disagree: {len(unshared)} are in only one of"
@@ -83,7 +83,7 @@ def _join_reporters(parts: Sequence[Traces], files: Sequence[str]) -> Traces:
                 f"{file} has {len(slots)} of the {len(times)} times in {files[longest]}; the rest"
                 " are gaps."
             )
-        aligned.append(part.select(own.get_indexer(names)).on_times(times))
+        aligned.append(part.select(part_names.get_indexer(names)).on_times(times))
     excluded = np.max([part.cells["excluded"].to_numpy(object) for part in aligned], axis=0)
     return replace(
         first,

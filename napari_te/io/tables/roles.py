@@ -112,7 +112,9 @@ class Roles:
             role: [self.sheet.header[at] or f"column {at + 1}" for at in self.found.get(role, ())]
             for role in roles
         }
-        return ", ".join(f"{role} from {' and '.join(own)}" for role, own in names.items() if own)
+        return ", ".join(
+            f"{role} from {' and '.join(columns)}" for role, columns in names.items() if columns
+        )
 
 
 def find_column(sheet: Sheet, name: str) -> int:

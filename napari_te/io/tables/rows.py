@@ -25,24 +25,26 @@ def timed_columns(sheet: Sheet, roles: Roles) -> dict[str, dict[float, int]]:
             name = "" if plain(match[1]) in ("time", "frame") else match[1].rstrip("-.")
             layout.setdefault(name, {})[float(match[2].replace(",", "."))] = at
     return {
-        name: own
-        for name, own in layout.items()
-        if len(own) > 2 and plain(name) not in ("cell", "roi")
+        name: by_time
+        for name, by_time in layout.items()
+        if len(by_time) > 2 and plain(name) not in ("cell", "roi")
     }
 
 
 def read_rows(sheet: Sheet, roles: Roles) -> Traces:
     """A reporter without a name of its own is called ""."""
     layout = timed_columns(sheet, roles)
-    used = {at for own in layout.values() for at in own.values()} | roles.taken
+    used = {at for by_time in layout.values() for at in by_time.values()} | roles.taken
     spare = [at for at in sheet.columns if at not in used]
     if roles["cell"] is None and spare:
         roles.found["cell"] = [spare.pop(0)]
-    times = sorted({time for own in layout.values() for time in own})
+    times = sorted({time for by_time in layout.values() for time in by_time})
     blank = np.full(len(sheet), np.nan)
     arrays = {
-        name: np.array([sheet.numbers(own[time]) if time in own else blank for time in times]).T
-        for name, own in layout.items()
+        name: np.array(
+            [sheet.numbers(by_time[time]) if time in by_time else blank for time in times]
+        ).T
+        for name, by_time in layout.items()
     }
     first = TIMED.fullmatch(sheet.header[min(next(iter(layout.values())).values())])
     counted = np.array_equal(np.diff(times), np.ones(len(times) - 1))

@@ -55,10 +55,10 @@ def read_wide(sheet: Sheet, roles: Roles) -> Traces:
     cells = list(layout[reporters[0]])
 
     def values(quantity: str) -> np.ndarray:
-        own = layout[quantity]
-        return np.array([sheet.numbers(own[c]) if c in own else np.nan * times for c in cells])[
-            :, order
-        ]
+        by_cell = layout[quantity]
+        return np.array(
+            [sheet.numbers(by_cell[c]) if c in by_cell else np.nan * times for c in cells]
+        )[:, order]
 
     arrays = {name: values(name) for name in reporters}
     arrays = {

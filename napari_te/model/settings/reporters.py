@@ -51,6 +51,11 @@ class Reporter(Settings):
         """Whether the formula corrects for bleed-through."""
         return len(CHANNEL_ROLES[self.kind]) == 3
 
+    @property
+    def regions(self) -> tuple[str, ...]:
+        """The parts of a cell over which its channels are summed."""
+        return ("ring", "core") if self.kind == "ktr" else (self.region,)
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         roles = CHANNEL_ROLES[self.kind]

@@ -7,13 +7,13 @@ import numpy as np
 from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 
 from napari_te.io.experiments import LAYER
-from napari_te.pipeline.views import preview
 from napari_te.plugin.forms import Fold, button, form_layout, narrow
 from napari_te.plugin.layer_data import placed
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.open_layers import foreign_layers, opener
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.report.images import preview
 
 AUTOMATIC, FROM_FILE = "Find automatically", "Label image or Fiji ROIs…"
 
@@ -50,15 +50,15 @@ class CellsPage(Page):
         super().refresh()
         names = self.channel_names()
         sensors = [",".join(r.channels) for r in self.session.experiment.traces.reporters]
-        self.forms["cells"].offer("segment", [*names, *(own for own in sensors if "," in own)])
+        self.forms["cells"].offer("segment", [*names, *(pair for pair in sensors if "," in pair)])
         self.preview.setEnabled(self.session.field is not None and not self.need())
         self.source.clear()
         self.source.addItem(AUTOMATIC, None)
         for layer in foreign_layers(self._link.viewer, "Labels"):
             self.source.addItem(f"Layer {layer.name}", LAYER + layer.name)
-        if (own := self._own_labels()) and self.source.findData(own) < 0:
-            self.source.addItem(Path(own).name, own)
-        self.source.setCurrentIndex(max(self.source.findData(own), 0) if own else 0)
+        if (labels := self._own_labels()) and self.source.findData(labels) < 0:
+            self.source.addItem(Path(labels).name, labels)
+        self.source.setCurrentIndex(max(self.source.findData(labels), 0) if labels else 0)
         self.source.addItem(FROM_FILE, FROM_FILE)
 
     def need(self) -> str:
@@ -71,14 +71,14 @@ class CellsPage(Page):
         )
 
     def outcome(self) -> str:
-        jobs = self.session.analysis.jobs if self.session.analysis else ()
-        if not jobs or self._link.layer("preview") is not None:
+        fields = self.session.analysis.tracked if self.session.analysis else ()
+        if not fields or self._link.layer("preview") is not None:
             return (
                 self._previewed
                 or "Check the outlines with a preview, then find the cells in all frames."
             )
         return (
-            f"Cells are tracked in {len(jobs)} field{'s' * (len(jobs) > 1)}. Move the slider to"
+            f"Cells are tracked in {len(fields)} field{'s' * (len(fields) > 1)}. Move the slider to"
             " check that each keeps its colour."
         )
 
@@ -95,7 +95,7 @@ class CellsPage(Page):
             )
         for layer in foreign_layers(self._link.viewer, "Labels"):
             if choice == LAYER + layer.name:
-                session.layers[layer.name] = opener([layer], copy=True)
+                session.layers[layer.name] = opener([layer])
         if session.field is not None:
             rows = list(session.experiment.inputs)
             rows[session.field.row] = rows[session.field.row].changed(labels=choice)
@@ -109,7 +109,10 @@ class CellsPage(Page):
     def _preview(self) -> None:
         if (field := self.session.field) is None:
             return
-        settings, frame = self.session.experiment.cells, min(self.session.frame, field.shape[0] - 1)
+        settings, frame = (
+            self.session.experiment.cells,
+            min(self.session.frame, field.movie.shape[0] - 1),
+        )
 
         def show(found: tuple[np.ndarray, float]) -> None:
             labels, diameter = found

@@ -11,13 +11,14 @@ from napari_te.io.experiments import LAYER
 from napari_te.io.movies import FORMATS
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
-from napari_te.pipeline.describe import describe_inputs
-from napari_te.pipeline.inputs import is_table
+from napari_te.pipeline.opening import is_table
+from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.plugin.forms import Fold, button, row
 from napari_te.plugin.inputs_table import InputsTable
 from napari_te.plugin.open_layers import chosen_images, opener
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.report.describe import describe_inputs
 
 TYPING_PAUSE_MS = 400
 
@@ -70,7 +71,7 @@ class DataPage(Page):
     def add(self, paths: Sequence[str | Path]) -> None:
         """Add a row for each path."""
         experiment = self.session.experiment
-        known = {file for own in experiment.inputs for file in own.files}
+        known = {file for entry in experiment.inputs for file in entry.files}
         stimulus = experiment.inputs[-1].stimulus_frame if experiment.inputs else None
         rows = [
             Input(files=path, stimulus_frame=stimulus)
@@ -83,11 +84,11 @@ class DataPage(Page):
     def refresh(self) -> None:
         super().refresh()
         session = self.session
-        tables = any(is_table(file) for own in session.experiment.inputs for file in own.files)
+        tables = any(is_table(file) for entry in session.experiment.inputs for file in entry.files)
         self._folds[0].setVisible(not tables)
         self._folds[1].setVisible(tables)
         self.locate.setVisible(
-            any(not field.found for field in session.analysis.fields) if session.analysis else False
+            any(field.missing for field in session.analysis.fields) if session.analysis else False
         )
         if session.state("data") != "done" and self._attempted != self._reading():
             self.timer.start(TYPING_PAUSE_MS)
@@ -104,8 +105,10 @@ class DataPage(Page):
         return describe_inputs(self.session.analysis, most=4) if self.session.analysis else ""
 
     def _reading(self) -> object:
-        """What decides whether the inputs open; for tables that includes their conditions."""
-        return self.session.experiment.basis("data"), self.session.experiment.inputs
+        """What decides whether the inputs open."""
+        return [
+            stages[0].settings(self.session.experiment) for stages in (FROM_MOVIES, FROM_TABLES)
+        ]
 
     def _on_start(self) -> None:
         """Any run opens the inputs too."""
@@ -151,6 +154,6 @@ class DataPage(Page):
         experiment, gone = self.session.experiment, self.table.selected_rows()
         self.session.set_experiment(
             experiment.changed(
-                inputs=[own for at, own in enumerate(experiment.inputs) if at not in gone]
+                inputs=[entry for at, entry in enumerate(experiment.inputs) if at not in gone]
             )
         )

@@ -9,13 +9,13 @@ from qtpy.QtWidgets import QComboBox, QFileDialog
 
 from napari_te.io.images import write_movie
 from napari_te.model.progress import Progress
-from napari_te.pipeline.describe import describe_traces
-from napari_te.pipeline.views import ReporterImages
 from napari_te.plugin.forms import Fold, button, narrow, row
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.reporters import ReporterList
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.report.describe import describe_traces
+from napari_te.report.images import ReporterImages
 
 
 class TracesPage(Page):
@@ -97,11 +97,11 @@ class TracesPage(Page):
 
     def export_movie(self, path: Path) -> None:
         """Write the reporter that is shown, for the field in the viewer."""
-        analysis, job, name = self.session.analysis, self.session.job, self._link.reporter
+        analysis, tracked, name = self.session.analysis, self.session.tracked, self._link.reporter
 
         def write(progress: Progress) -> None:
-            assert analysis is not None and job is not None
-            movie = ReporterImages(analysis, job, name).movie
+            assert analysis is not None and tracked is not None
+            movie = ReporterImages(analysis, tracked, name).movie
 
             def read(frame: int, channel: int) -> np.ndarray | None:
                 progress("Exporting", frame, movie.shape[0])

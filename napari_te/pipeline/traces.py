@@ -1,0 +1,144 @@
+"""The stages that work on traces: extract, exclude, baseline and screen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from napari_te.entropy import screening
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import BY_HAND, Edit, Input
+from napari_te.model.result import Result
+from napari_te.model.settings.reporters import QualitySettings, TraceSettings
+from napari_te.model.settings.screening import ScreenSettings
+from napari_te.model.traces import Traces
+from napari_te.pipeline.calibration import Calibrated
+from napari_te.pipeline.curation import StaleEdits, check_fields
+from napari_te.pipeline.finding import Outlines
+from napari_te.pipeline.measuring import Sums
+from napari_te.pipeline.opening import Opened
+from napari_te.pipeline.placing import check_copies, check_stimuli, place
+from napari_te.pipeline.scheduling import PerField
+from napari_te.pipeline.stage import Work
+from napari_te.pipeline.tracked import tracked_fields
+from napari_te.sensors.baseline import correct_baseline
+from napari_te.sensors.extraction import field_traces
+from napari_te.sensors.quality import count_exclusions
+
+NO_SUCH_CELL = "they match no cell"
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """Traces before the baseline, and what is needed to match edits to their cells."""
+
+    traces: Traces
+    has_outlines: bool = False
+    failed: frozenset[str] = frozenset()
+    """The fields that are left out. Their edits wait."""
+    removed: frozenset[tuple[str, str]] = frozenset()
+    """The field and id of each cell that an edit of the outlines did away with."""
+    corrected_with: tuple[TraceSettings, str | None] | None = None
+    """Format 1 kept a table's traces only after the baseline: with these settings and control."""
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A result, or why there is none."""
+
+    result: Result | None = None
+    problem: str = ""
+
+
+def extract(
+    work: Work,
+    opened: Opened,
+    calibrated: Calibrated,
+    found: PerField[Outlines],
+    measured: PerField[Sums],
+    *,
+    inputs: Sequence[Input],
+    formulas: TraceSettings,
+    quality: QualitySettings,
+    edits: Sequence[Edit],
+) -> Extracted:
+    """From each field's sums, through the edits of its outlines, to the traces of all fields."""
+    check_stimuli(inputs)
+    check_copies(opened, inputs)
+    formulas, parts = calibrated.fill(formulas), []
+    unmatched: list[Edit] = []
+    removed: set[tuple[str, str]] = set()
+    fields = tracked_fields(opened.fields, found, measured, edits)
+    for done, tracked in enumerate(fields):
+        work.progress("Extracting traces", done, len(fields))
+        edited = tracked.edited()
+        unmatched += edited.unmatched
+        removed |= {(tracked.name, str(cell)) for cell in edited.removed}
+        traces = field_traces(edited.measurements, formulas, quality)
+        parts.append(place(traces, inputs[tracked.field.row], tracked.name))
+    if unmatched:
+        raise StaleEdits(unmatched, NO_SUCH_CELL)
+    pooled, failures = (
+        Traces.pool(parts),
+        {**opened.failures, **found.failures, **measured.failures},
+    )
+    fitted = [
+        f"{fit.name} is {fit.slope:.4f}, from {fit.used.sum()} control cells."
+        for fit in calibrated.fits
+    ]
+    notes = (*pooled.notes, *fitted, *opened.notes, *left_out(failures))
+    return Extracted(replace(pooled, notes=notes), True, frozenset(failures), frozenset(removed))
+
+
+def exclude(work: Work, extracted: Extracted, *, edits: Sequence[Edit]) -> Extracted:
+    """Exclude and restore cells. It comes first, so that they have no say in the baseline."""
+    if not edits:
+        return extracted
+    cells, unmatched = extracted.traces.cells.copy(), []
+    check_fields(edits, {*cells["field"].unique(), *extracted.failed})
+    for edit in (edit for edit in edits if edit.field not in extracted.failed):
+        if edit.changes_outlines:
+            unmatched += [edit] * (not extracted.has_outlines)
+            continue
+        # A movie's cell is known by its field, whatever its condition is called by now.
+        meant = edit.picks(cells, by_field_alone=extracted.has_outlines)
+        cells.loc[meant, "excluded"] = BY_HAND if edit.action == "exclude" else ""
+        if not meant.any() and (edit.field, edit.cell) not in extracted.removed:
+            unmatched.append(edit)
+    if unmatched:
+        raise StaleEdits(unmatched, NO_SUCH_CELL)
+    return replace(extracted, traces=replace(extracted.traces, cells=cells))
+
+
+def baseline(
+    work: Work, edited: Extracted, *, settings: TraceSettings, control: str | None
+) -> Traces:
+    """Correct bleaching and normalise, as far as the settings ask for it."""
+    if edited.corrected_with is None:
+        return correct_baseline(edited.traces, settings, control)
+    if edited.corrected_with != (settings, control):
+        raise InputError(
+            "This folder has the traces only after their baseline was corrected. To correct it in"
+            " another way, put the tables back and open it again."
+        )
+    # The same correction again changes only what other excluded cells change in the fit.
+    return replace(correct_baseline(edited.traces, settings, control), notes=edited.traces.notes)
+
+
+def screen(
+    work: Work, traces: Traces, *, settings: ScreenSettings, quote_notes: bool = False
+) -> Screened:
+    """Traces that cannot be screened are still worth having, so that is no error."""
+    try:
+        return Screened(screening.screen(traces, settings, work.progress))
+    except InputError as error:
+        counts = count_exclusions(traces).groupby("reason")["cells"].sum()
+        excluded, hint = counts.drop("kept")[lambda cells: cells > 0], ""
+        if excluded.sum() > counts["kept"]:
+            hint = f" Excluded: {', '.join(f'{n} {reason}' for reason, n in excluded.items())}."
+        elif quote_notes and len(traces.reporters) < 2:
+            hint = "".join(f" {note}" for note in traces.notes[:3])
+        return Screened(problem=f"{error}{hint}")
+
+
+def left_out(failures: Mapping[str, str]) -> list[str]:
+    """A sentence on each file or field that could not be used."""
+    return [f"{name} is left out. {why}" for name, why in failures.items()]

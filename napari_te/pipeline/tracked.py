@@ -1,0 +1,206 @@
+"""One field's cells as they are after the cuts, joins and repaints, on top of the cached work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_te.imaging.cell_measures import OF_TRACKS, measure_names
+from napari_te.imaging.measuring import FrameMeasurer
+from napari_te.io.cache import Arrays, Entry
+from napari_te.io.identity import digest
+from napari_te.model.errors import InputError
+from napari_te.model.experiment import Edit
+from napari_te.model.measurements import Columns, Measurements
+from napari_te.pipeline.finding import Outlines
+from napari_te.pipeline.measuring import Sums
+from napari_te.pipeline.opening import Field
+from napari_te.pipeline.scheduling import PerField
+
+TRACKING_COLUMNS = ("merged", "mother")
+
+
+@dataclass(frozen=True)
+class Edited:
+    """What came of a field's edits."""
+
+    measurements: Measurements
+    unmatched: tuple[Edit, ...]
+    """Those that found nothing to change."""
+    removed: frozenset[int]
+    """The cells that were joined to others, or painted over."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrackedField:
+    """A field, its outlines, its sums once it is measured, and the edits of its outlines."""
+
+    field: Field
+    outlines: Outlines
+    sums: Sums | None
+    edits: tuple[Edit, ...]
+
+    @property
+    def name(self) -> str:
+        """The field's."""
+        return self.field.name
+
+    def labels(self, frame: int, n_edits: int | None = None) -> np.ndarray:
+        """The labels of a frame after all the edits, or after the first few."""
+        labels = self.outlines.labels(frame).copy()
+        for edit in self.edits[:n_edits]:
+            if edit.action != "repaint":
+                _rename(labels, frame, edit)
+            elif edit.frame == frame:
+                for start, length, label in edit.runs:
+                    labels.ravel()[start : start + length] = label
+        return labels
+
+    @cached_property
+    def measurer(self) -> FrameMeasurer:
+        """Measures any frame as the sums were."""
+        return self._sums.recipe.measurer(self.field, self.outlines)
+
+    def edited(self) -> Edited:
+        """Cuts and joins rename rows; a repainted frame is measured again, once."""
+        columns, notes = self._unedited()
+        unmatched, removed = [], set()
+        for count, edit in enumerate(self.edits, start=1):
+            if not self._matches(edit, columns):
+                unmatched.append(edit)
+            elif edit.action == "repaint":
+                before = columns["cell"][columns["frame"] == edit.frame]
+                columns = _with_frame(columns, self._repainted(count), edit.frame)
+                removed.update(np.setdiff1d(before, columns["cell"]).tolist())
+            else:
+                removed.update([edit.other] * (edit.action == "join"))
+                _rename(columns["cell"], columns["frame"], edit)
+                _rename(columns["mother"], columns["frame"] - 1, edit)
+        drift, movie = self.outlines.record["drift"], self.field.movie
+        columns |= {name: measure(columns, drift) for name, measure in OF_TRACKS.items()}
+        measured = Measurements(
+            columns,
+            tuple(name for name in measure_names() if name in columns),
+            movie.name,
+            movie.shape[0],
+            movie.channel_names,
+            movie.times,
+            movie.channel_delays,
+            (*movie.notes, *notes),
+        )
+        return Edited(measured, tuple(unmatched), frozenset(removed))
+
+    def reproduces(self, frame: int) -> bool:
+        """Does the movie, under the outlines, give the sums that are kept for a frame?"""
+        kept, _ = self._sums.load(self.name)
+        rows = kept["frame"] == frame
+        again = self.measurer.measure(frame, self.outlines.labels(frame))
+        return all(
+            values.shape == kept[name][rows].shape
+            and np.allclose(values, kept[name][rows], rtol=1e-4, atol=0.01, equal_nan=True)
+            for name, values in again.items()
+            if name in kept
+        )
+
+    def entries(self) -> list[Entry]:
+        """All the cached work behind it."""
+        if self.sums is None:
+            return [self.outlines.entry]
+        repaints = [n for n, edit in enumerate(self.edits, start=1) if edit.action == "repaint"]
+        return [self.outlines.entry, self.sums.entry, *map(self._repaint_entry, repaints)]
+
+    @property
+    def _sums(self) -> Sums:
+        if self.sums is None:
+            raise InputError(f"{self.name} is not measured yet. Extract the traces first.")
+        return self.sums
+
+    def _unedited(self) -> tuple[Columns, list[str]]:
+        """The sums, with what tracking knows of each row."""
+        (columns, notes), record = self._sums.load(self.name), self.outlines.record
+        if held := int(record["held"]):
+            notes.append(
+                f"{self.name}: the last outlines were kept for {held} frames without the segmented"
+                " channel."
+            )
+        frame, cell, *events = record["events"].T
+        rows = columns["frame"] * 2**31 + columns["cell"]  # ascending
+        at = np.searchsorted(rows, frame * 2**31 + cell)
+        for name, values in zip(TRACKING_COLUMNS, events, strict=True):
+            columns[name] = np.bincount(at, values, len(rows))
+        return columns, notes
+
+    def _matches(self, edit: Edit, columns: Columns) -> bool:
+        n_frames, _, height, width = self.field.movie.shape
+        if edit.action == "repaint":
+            inside = (0 <= start <= height * width - length for start, length, _ in edit.runs)
+            return edit.frame < n_frames and bool(edit.runs) and all(inside)
+        if not edit.cell.isdecimal():
+            return False
+        frames, others = (
+            columns["frame"][columns["cell"] == cell] for cell in (int(edit.cell), edit.other)
+        )
+        if edit.action == "join":
+            return len(frames) > 0 and len(others) > 0 and not np.isin(frames, others).any()
+        in_track = (frames < edit.frame).any() and (frames >= edit.frame).any()
+        return bool(in_track) and edit.other > 0 and not len(others)
+
+    def _repaint_entry(self, n_edits: int) -> Entry:
+        """For the frame that the last of the first few edits repaints."""
+        *_, last = edits = self.edits[:n_edits]
+        relevant = [e for e in edits if e.action != "repaint" or e.frame == last.frame]
+        return Entry(self._sums.entry.cache, digest(self._sums.entry.key, relevant))
+
+    def _repainted(self, n_edits: int) -> Columns:
+        frame, entry = self.edits[n_edits - 1].frame, self._repaint_entry(n_edits)
+
+        def measure(image: object) -> Arrays:
+            if not self.reproduces(frame):
+                raise InputError(
+                    f"The movie of {self.name} no longer gives the values that were measured, so"
+                    " one frame cannot be measured anew. Undo the repaint, or analyse it afresh."
+                )
+            return self.measurer.measure(frame, self.labels(frame, n_edits))
+
+        return entry.cache.keep(entry.key, measure).load() or {}
+
+
+def tracked_fields(
+    fields: Sequence[Field],
+    found: PerField[Outlines],
+    measured: PerField[Sums] | None,
+    edits: Sequence[Edit],
+) -> tuple[TrackedField, ...]:
+    """The fields that have outlines, and sums too if any are measured."""
+    usable = (measured or found).outputs
+    return tuple(
+        TrackedField(
+            field,
+            found.outputs[field.name],
+            measured.outputs[field.name] if measured else None,
+            tuple(edit for edit in edits if edit.field == field.name and edit.changes_outlines),
+        )
+        for field in fields
+        if field.name in usable
+    )
+
+
+def _rename(ids: np.ndarray, frames: np.ndarray | int, edit: Edit) -> None:
+    if edit.action == "cut":
+        ids[(ids == int(edit.cell)) & (frames >= edit.frame)] = edit.other
+    else:
+        ids[ids == edit.other] = int(edit.cell)
+
+
+def _with_frame(columns: Columns, fresh: Columns, frame: int) -> Columns:
+    old = columns["frame"] == frame
+
+    def as_before(name: str) -> np.ndarray:
+        known = dict(zip(columns["cell"][old].tolist(), columns[name][old].tolist(), strict=True))
+        return np.array([known.get(cell, 0.0) for cell in fresh["cell"].tolist()])
+
+    fresh |= {name: as_before(name) for name in TRACKING_COLUMNS}
+    # A mask that was repainted is the user's word against a suspected merge.
+    fresh["merged"] *= as_before("area") == fresh["area"]
+    return {name: np.concatenate([values[~old], fresh[name]]) for name, values in columns.items()}

@@ -1,0 +1,89 @@
+"""What was read and what was kept, in a few lines for the terminal and the panel."""
+
+from napari_te.model.movie import Movie
+from napari_te.model.timegrid import usual_interval
+from napari_te.pipeline.analysis import Analysis
+from napari_te.sensors.quality import count_exclusions
+from napari_te.simulate.movie import SENSORS, Simulation
+
+
+def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
+    """The axes, channels and times of each movie, or the columns of the tables."""
+    alike: dict[str, list[str]] = {}
+    for field in analysis.fields:
+        alike.setdefault(describe_movie(field.movie), []).append(field.name)
+    lines = [
+        f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}"
+        for text, names in alike.items()
+    ][:most]
+    lines += list(dict.fromkeys(note for field in analysis.fields for note in field.movie.notes))[
+        :most
+    ]
+    if not analysis.of_tables:
+        lines += analysis.output("open").notes[:most]
+        lines += [field.missing for field in analysis.fields if field.missing][:most]
+    elif (traces := analysis.traces) is not None:
+        lines.append(
+            f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to"
+            f" {traces.times[-1]:g}{f' ({traces.time_unit})' * bool(traces.time_unit)}. Reporters:"
+            f" {', '.join(traces.reporters)}."
+            + f" Conditions: {', '.join(traces.conditions)}."
+            * (len(traces.conditions) > 1)
+        )
+        lines += traces.notes[:most]
+    return "\n".join([*lines, *analysis.left_out])
+
+
+def describe_movie(movie: Movie) -> str:
+    """Its axes, times, size and channels."""
+    frames, _, height, width = movie.shape
+    timed = movie.times is not None and frames > 1
+    interval = f"every {usual_interval(movie.times):.4g} s" if timed else "at an unknown interval"  # type: ignore[arg-type]
+    size = f" of {movie.pixel_size:.3g} µm" if movie.pixel_size else ""
+    channels = ", ".join(
+        name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
+    )
+    return (
+        f"axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels:"
+        f" {channels}."
+    )
+
+
+def describe_traces(analysis: Analysis) -> str:
+    """For each condition: the cells kept, those excluded and the gaps, by reason."""
+    if analysis.traces is None:
+        return ""
+    lines = []
+    counts = count_exclusions(analysis.traces)
+    for condition, in_condition in counts.groupby("condition", sort=False):
+        kept = int(in_condition["cells"].iloc[0])
+        rest = in_condition[in_condition["reason"] != "kept"]
+        line = (
+            f"{condition}: " * (len(analysis.traces.conditions) > 1)
+            + f"{kept} cell{'s' * (kept != 1)} kept."
+        )
+        for column, title in (("cells", "Excluded"), ("frames", "Frames made gaps")):
+            if found := [
+                f"{count} {reason}"
+                for reason, count in rest[["reason", column]].to_numpy()
+                if count
+            ]:
+                line += f" {title}: {', '.join(found)}."
+        lines.append(line)
+    if edits := len(analysis.experiment.edits):
+        lines.append(
+            f"{edits} edit{'s' * (edits > 1)} made by hand appl{'y' if edits > 1 else 'ies'}."
+        )
+    return "\n".join(lines)
+
+
+def planted_link(simulation: Simulation) -> str:
+    """The truth, in the summary's words."""
+    first, end = (
+        (frame - simulation.stimulus_frame) * simulation.interval / 60
+        for frame in simulation.linked
+    )
+    return (
+        f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to"
+        f" {end - simulation.interval / 60:g} min."
+    )

@@ -1,0 +1,91 @@
+"""The public functions name, type and explain their options, and agree with the settings."""
+
+import doctest
+import inspect
+import re
+import subprocess
+import sys
+import typing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import napari_te as nte
+from napari_te.api.options import UNSET
+from napari_te.model.experiment import GROUPS
+from napari_te.model.settings.screening import PlanSettings
+
+FUNCTIONS = [name for name in nte.__all__ if inspect.isfunction(getattr(nte, name))]
+MODELS = [nte.Input, PlanSettings, *GROUPS.values()]
+SETTINGS = {name: field for model in MODELS for name, field in model.model_fields.items()}
+COMPLETE = {
+    "run": [nte.Input, *GROUPS.values()],
+    "screen": [GROUPS["screen"]],
+    "plan": [PlanSettings],
+    "read_traces": [GROUPS["table"]],
+    "read_movie": [GROUPS["movie"]],
+    "read_movies": [GROUPS["movie"]],
+    "movies_from_array": [GROUPS["movie"]],
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_options_are_named_typed_and_explained_with_the_settings_defaults(name):
+    function = getattr(nte, name)
+    parameters = inspect.signature(function).parameters
+    assert all(one.kind is not one.VAR_KEYWORD for one in parameters.values())
+    assert set(typing.get_type_hints(function)) == {*parameters, "return"}
+    section = "".join(re.findall(r"Parameters\n-+\n(.*?)\n\n", inspect.getdoc(function), re.S))
+    explained = re.findall(r"^\*?([\w, ]+) : .+\n    \S", section, re.M)
+    assert sorted(", ".join(explained).replace(",", "").split()) == sorted(parameters)
+    for model in COMPLETE.get(name, ()):
+        assert model.model_fields.keys() <= parameters.keys()
+    for option in parameters.keys() & SETTINGS.keys():
+        default = parameters[option].default
+        assert default is UNSET or (name != "run" and default == SETTINGS[option].default), option
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_example_runs(name, tmp_path, monkeypatch, request):
+    if name == "paper_experiment":
+        request.getfixturevalue("paper_cache")
+    monkeypatch.chdir(tmp_path)
+    text = inspect.getdoc(getattr(nte, name))
+    outcome = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
+    )
+    assert (outcome.attempted > 1, outcome.failed) == (True, 0)
+
+
+def test_a_misspelt_option_is_bad_input():
+    with pytest.raises(nte.InputError, match="windw: there is no such setting"):
+        nte.screen(nte.Cascade().sample(50, seed=0), windw=3)
+
+
+def test_a_type_checker_knows_every_public_name(tmp_path):
+    (tmp_path / "uses.py").write_text(
+        "import napari_te as nte\n" + "".join(f"reveal_type(nte.{name})\n" for name in nte.__all__)
+    )
+    root = Path(nte.__file__).parents[1]
+    arguments = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "uses.py"]
+    output = subprocess.run(arguments, cwd=root, capture_output=True, text=True, check=False).stdout
+    revealed = re.findall(r'Revealed type is "(.*)"', output)
+    assert (len(revealed), "Any" in revealed) == (len(nte.__all__), False), output
+    assert (root / "napari_te" / "py.typed").exists()
+
+
+def test_transfer_entropy_on_arrays_is_the_drop_in_the_residuals():
+    x, y = np.random.default_rng(0).normal(size=(2, 400, 8))
+    y[:, 5] += 0.7 * x[:, 3]
+
+    def left_over(*columns):
+        return np.linalg.lstsq(np.column_stack([np.ones(400), *columns]), y[:, 5])[1][0]
+
+    expected = 0.5 * np.log2(left_over(y[:, 4]) / left_over(y[:, 4], x[:, 4], x[:, 3]))
+    found = nte.transfer_entropy(x, y, lag=2, target_lag=1, unit="bits")
+    assert found.te[5] == pytest.approx(expected)
+    assert found.time[found.significant].tolist() == [5]
+    assert not nte.transfer_entropy(y, x, lag=2).significant.any()
+    with pytest.raises(nte.InputError, match="across cells"):
+        nte.transfer_entropy(x[0], y[0])
