@@ -9,6 +9,7 @@ import imagecodecs
 import numpy as np
 import tifffile
 
+from napari_te.io.movies.tiff_metadata import SIMULTANEOUS
 from napari_te.model.movie import Movie
 
 CLASSIC_TIFF_BYTES = 2**32 - 2**26
@@ -37,6 +38,8 @@ def write_movie(path: Path, movie: Movie) -> None:
     if movie.times is not None:
         delays = np.zeros(movie.shape[1]) if movie.channel_delays is None else movie.channel_delays
         metadata["Plane"] = {"DeltaT": [float(movie.times[t] + delays[c]) for t, c in planes]}
+    if movie.channel_delays is not None and movie.shape[1] > 1 and not np.ptp(movie.channel_delays):
+        metadata["Description"] = SIMULTANEOUS  # equal stamps alone read as unknown delays
     if movie.pixel_size:
         metadata |= {"PhysicalSizeX": movie.pixel_size, "PhysicalSizeY": movie.pixel_size}
     images = (movie.read_plane(*at) for at in planes)

@@ -1,7 +1,7 @@
 """One field of view over time, read a plane at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from napari_te.model.names import find_channel
+from napari_te.model.names import find_channel, order_like
 
 if TYPE_CHECKING:
     import dask.array
@@ -28,7 +28,7 @@ class Movie:
     times: np.ndarray | None = None
     """Seconds since the first frame, or None where the file does not say."""
     channel_delays: np.ndarray | None = None
-    """Seconds by which each channel follows the start of its frame, where the file says."""
+    """Seconds by which each channel follows the start of its frame; None if they are unknown."""
     pixel_size: float | None = None
     """In micrometres."""
     saturation: float | None = None
@@ -47,6 +47,10 @@ class Movie:
     """Its number among those in its `files`. A folder of whole movies holds part 0 of each."""
     notes: tuple[str, ...] = ()
     """What the user should know of how it was read."""
+    names_in_file: tuple[str, ...] = ()
+    """What the file calls the channels, if `channel_names` were given in their place."""
+    channel_order: tuple[int, ...] = ()
+    """Each channel's number in the file, if they are not in its order."""
 
     def plane(self, frame: int, channel: int) -> np.ndarray | None:
         """One raw image, or None for a dropped one, be it absent or stored as zeros."""
@@ -56,6 +60,28 @@ class Movie:
     def channel(self, channel: int | str) -> int:
         """The index of a channel given by number or name."""
         return find_channel(channel, self.channel_names, self.name)
+
+    def ordered_like(self, names: Sequence[str]) -> "Movie":
+        """With its channels in the order of these names, if they are the same names."""
+        order = order_like(self.channel_names, names)
+        if order is None or order == sorted(order):
+            return self
+        read_plane, read_peak, delays = self.read_plane, self.read_peak, self.channel_delays
+        note = (
+            f"{self.name} has its channels in the order {', '.join(self.channel_names)}. They are"
+            f" read as {', '.join(names)}, so that a number means one channel in all fields."
+        )
+        return replace(
+            self,
+            read_plane=lambda frame, channel: read_plane(frame, order[channel]),
+            read_peak=(lambda frame, c: read_peak(frame, order[c])) if read_peak else None,
+            channel_names=tuple(self.channel_names[at] for at in order),
+            channel_delays=None if delays is None else delays[order],
+            channel_order=tuple(
+                self.channel_order[at] if self.channel_order else at for at in order
+            ),
+            notes=(*self.notes, note),
+        )
 
     @cached_property
     def data(self) -> "dask.array.Array":

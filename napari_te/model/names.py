@@ -21,6 +21,14 @@ def shared_start(*sequences: Sequence[str]) -> int:
     return sum(takewhile(bool, alike))
 
 
+def order_like(names: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Where each wanted name is among `names`; None unless both hold the same names, once each."""
+    own, other = ([name.casefold() for name in listed] for listed in (names, wanted))
+    if sorted(own) != sorted(other) or len(set(own)) < len(own):
+        return None
+    return [own.index(name) for name in other]
+
+
 def find_channel(channel: int | str, names: Sequence[str], where: str) -> int:
     """The index of a channel given by number or by name, in any letter case."""
     text = str(channel).strip()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -9,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from napari_te.io.errors import reading, require_file
+from napari_te.io.errors import decoding, reading, require_file
 from napari_te.io.movies.assembly import assemble
 from napari_te.io.movies.axes import settle_axes
+from napari_te.io.movies.metamorph import Acquisition, open_nd
 from napari_te.io.movies.series import images_in, join_files
-from napari_te.io.movies.stack import Stack, stack_of_array
+from napari_te.io.movies.stack import Stack, refused, stack_of_array
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
+from napari_te.model.names import natural_key
 from napari_te.model.settings.base import split_commas
 from napari_te.model.settings.movies import MovieSettings
 
@@ -31,6 +34,7 @@ FORMATS = {
     ".zarr": ZARR,
 }
 """By suffix: the format's name, and its reader, which is imported only when it is needed."""
+MOST_REFUSALS = 3
 
 
 def read_movies(
@@ -79,10 +83,10 @@ def _open(path: Path) -> list[Stack]:
     suffix = path.suffix.lower()
     if path.is_dir():
         if not any((path / marker).exists() for marker in (".zattrs", ".zgroup", "zarr.json")):
-            return _open_parts(path.resolve().name, images_in(path))
+            return _open_folder(path)
         suffix = ".zarr"
-    if suffix == ".nd":  # MetaMorph's index to the images beside it
-        return _open_parts(path.stem, images_in(path.parent, f"{path.stem}_"))
+    if suffix == ".nd":
+        return [open_nd(_read_index(path), _open)]
     if suffix not in FORMATS and not suffix[1:].isdecimal():
         raise InputError(
             f"{path.name} is not a movie that can be read. Use TIFF, ND2, CZI, LIF, OME-Zarr, or a "
@@ -90,8 +94,33 @@ def _open(path: Path) -> list[Stack]:
         )
     kind, module, function = FORMATS.get(suffix, TIFF)
     opener = getattr(import_module(f"{__name__}.{module}"), function)
-    with reading(path.name, kind):
+    with decoding(path.name, kind):
         return opener(path)
+
+
+def _read_index(path: Path) -> Acquisition:
+    with reading(path.name, "a MetaMorph index"):
+        return Acquisition.read(path)
+
+
+def _open_folder(folder: Path) -> list[Stack]:
+    """By the MetaMorph indexes in it, or else by the names of its images."""
+    name, images = folder.resolve().name, images_in(folder)
+    listed: dict[Acquisition, set[Path]] = {}
+    for path in sorted(folder.glob("[!.]*.[nN][dD]"), key=lambda path: natural_key(path.name)):
+        with suppress(InputError):  # its images then belong to no index
+            index = _read_index(path)
+            listed[index] = set(index.files().values())
+    stacks = [open_nd(index, _open) for index, files in listed.items() if files]
+    if not stacks:
+        return _open_parts(name, images)
+    if others := sorted(set(images).difference(*listed.values())):
+        note = (
+            f"{len(others)} images in {name}, such as {others[0].name}, belong to no readable"
+            " .nd file and are not used."
+        )
+        return [replace(stack, notes=(*stack.notes, note)) for stack in stacks]
+    return stacks
 
 
 def _open_parts(name: str, paths: Sequence[Path]) -> list[Stack]:
@@ -117,23 +146,29 @@ def _movies(
 ) -> list[Movie]:
     found: list[Movie | Stack] = []
     for stack in stacks:
-        with reading(stack.name, "a movie"):
-            found += (
-                [stack] if stack.refusal else assemble(settle_axes(stack, settings.axes), settings)
-            )
+        try:
+            with decoding(stack.name, "a movie"):
+                found += (
+                    [stack]
+                    if stack.refusal
+                    else assemble(settle_axes(stack, settings.axes), settings)
+                )
+        except InputError as error:
+            if len(stacks) == 1:
+                raise
+            found.append(refused(stack.name, str(error)))
     parts: Counter[tuple[Path, ...]] = Counter()
     for position, item in enumerate(found):
         if isinstance(item, Movie):
             found[position] = replace(item, position=position, part=parts[item.files])
         parts[item.files] += 1
     found = [_pick(found, wanted) for wanted in positions] or found
-    refusals = [
-        f"{item.name} cannot be read: {item.refusal}." for item in found if isinstance(item, Stack)
-    ]
+    refusals = [item.refusal for item in found if isinstance(item, Stack)]
     movies = [item for item in found if isinstance(item, Movie)]
     if not movies or (refusals and positions):
-        raise InputError(" ".join(refusals) or "The file holds no images.")
-    return [replace(movie, notes=(*movie.notes, *refusals)) for movie in movies]
+        raise InputError(" ".join(refusals[:MOST_REFUSALS]) or "The file holds no images.")
+    notes = [f"A series is left out. {refusal}" for refusal in refusals]
+    return [replace(movie, notes=(*movie.notes, *notes)) for movie in movies]
 
 
 def _pick(found: Sequence[Movie | Stack], wanted: str) -> Movie | Stack:

@@ -4,12 +4,12 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from napari_te.io.errors import reading
+from napari_te.io.errors import decoding
 from napari_te.io.movies.stack import Stack
+from napari_te.io.movies.timing import work_out_timing
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
 from napari_te.model.settings.movies import MovieSettings
-from napari_te.model.timegrid import ordinary_steps
 
 MAX_CHANNELS = 64
 HALVES = {"no": (), "left-right": ("left", "right"), "top-bottom": ("top", "bottom")}
@@ -43,12 +43,17 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
         size // parts if axis == cut else size for axis, size in enumerate(stack.frame_shape)
     ]
 
+    timing = work_out_timing(stack, position, depths, settings.interval)
+    names = _channel_names(stack, settings)
+
     @lru_cache(2 if averaged else 0)
     def project(frame: int, channel: int) -> tuple[np.ndarray | None, np.ndarray | None]:
         """The image, and each pixel's highest count among the planes."""
+        if timing.copies[frame, channel // parts]:
+            return None, None
         at = {"T": frame, "C": channel // parts, "P": position}
-        with reading(f"Frame {frame} of {stack.name}", "an image"):
-            read = [stack.read(tuple((at | {"Z": z})[a] for a in stack.axes)) for z in depths]
+        with decoding(f"Frame {frame} of {stack.name}", "an image"):
+            read = [stack.plane(at | {"Z": z}) for z in depths]
         if not (planes := [plane for plane in read if plane is not None]):
             return None, None
         if halves:
@@ -59,7 +64,13 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
         peak = reduce(np.fmax, planes)
         return np.asarray(np.mean(planes, 0, np.float32)) if averaged else peak, peak
 
-    times, delays = _timing(stack, position, depths, settings, notes)
+    notes += timing.notes
+    for channel in np.flatnonzero(timing.copies.any(axis=0)):
+        notes.append(
+            f"In {stack.name}, {timing.copies[:, channel].sum()} of the {stack.size('T')} images of"
+            f" channel {(settings.channel_names or names)[channel * parts]} are copies of an"
+            " earlier one, with its timestamp; they are gaps."
+        )
     label = ""
     if stack.size("P") > 1:
         named = len(set(stack.position_names)) == stack.size("P")
@@ -70,9 +81,10 @@ def _movie(stack: Stack, position: int, settings: MovieSettings) -> Movie:
         dtype=np.dtype(np.float32) if averaged else stack.dtype.newbyteorder("="),
         read_plane=lambda frame, channel: project(frame, channel)[0],
         read_peak=(lambda frame, channel: project(frame, channel)[1]) if averaged else None,
-        channel_names=_channel_names(stack, settings),
-        times=times,
-        channel_delays=None if delays is None else np.repeat(delays, parts),
+        channel_names=_or_numbers(settings.channel_names or names),
+        names_in_file=_or_numbers(names) if settings.channel_names else (),
+        times=timing.times,
+        channel_delays=None if timing.delays is None else np.repeat(timing.delays, parts),
         pixel_size=stack.pixel_size or None,
         saturation=(
             2**stack.bits - 1 if stack.bits and stack.bits < 8 * stack.dtype.itemsize else None
@@ -96,46 +108,8 @@ def _channel_names(stack: Stack, settings: MovieSettings) -> tuple[str, ...]:
             f"{stack.name} has {len(names)} channels, but {len(settings.channel_names)} names were"
             " given."
         )
-    return tuple(name or str(index) for index, name in enumerate(settings.channel_names or names))
+    return names
 
 
-def _timing(
-    stack: Stack, position: int, depths: list[int], settings: MovieSettings, notes: list[str]
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Each frame's time since the first, and each channel's delay within a frame."""
-    frames = np.arange(stack.size("T"))
-    times = delays = None
-    if stack.stamps is not None and np.isfinite(stack.stamps).any():
-        missing = [axis for axis in "PTCZ" if axis not in stack.axes]
-        order = [[*stack.axes, *missing].index(axis) for axis in "PTCZ"]
-        stamps = stack.stamps.reshape(*stack.shape, *[1] * len(missing)).transpose(order)
-        stamps = np.ma.masked_invalid(stamps[position][:, :, depths])
-        starts = stamps.min(axis=(1, 2)).filled(np.nan)
-        delays = np.ma.median(stamps.mean(axis=2) - starts[:, None], axis=0).filled(0)
-        known = np.isfinite(starts)
-        if (
-            known.sum() >= min(2, len(frames))
-            and (steps := np.diff(starts[known])).min(initial=1) > 0
-        ):
-            # A frame that was never stored has no stamp: it sits between its neighbours.
-            pace = np.median(steps / np.diff(frames[known])) if len(steps) else 0
-            times = (
-                np.interp(frames, frames[known], starts[known] - pace * frames[known])
-                + pace * frames
-            )
-            times[known] = starts[known]
-            times -= times[0]
-        else:
-            delays = None
-            notes.append(f"The timestamps in {stack.name} do not increase, so they are not used.")
-    uneven = times is not None and not ordinary_steps(times).all()
-    if uneven:
-        outcome = (
-            "the given interval overrides that" if settings.interval else "no lag spans those steps"
-        )
-        notes.append(f"{stack.name} has pauses or uneven intervals; {outcome}.")
-    if settings.interval:
-        return frames * settings.interval, delays
-    if times is None and stack.interval and 0 < stack.interval < np.inf:
-        return frames * float(stack.interval), delays
-    return times, delays
+def _or_numbers(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name or str(index) for index, name in enumerate(names))

@@ -11,14 +11,34 @@ from napari_te.model.errors import InputError
 
 MOST_LIKELY_CHANNELS = 7
 MAX_INTERLEAVED = 12
+FIRST_LOOK = 4
+"""Planes. In a flat stack, up to three channels of one position look alike before the next comes."""
 AXIS_NAMES = {"T": "time", "C": "channels", "Z": "depth"}
 
 
 def settle_axes(stack: Stack, wanted: str | None) -> Stack:
     """A stack whose axes are T, C, Z or P, each at most once."""
-    stack = _without_single_axes(_without_grey_samples(stack), keep=wanted)
     if wanted:
-        return _unfold(stack, wanted)
+        return _unfold(_without_single_axes(_without_grey_samples(stack), keep=wanted), wanted)
+    stack = name_axes(stack)
+    if "P" not in stack.axes and (stack.stamps is None or np.isnan(stack.stamps).all()):
+        _refuse_interleaved(stack)
+    return stack
+
+
+def name_axes(stack: Stack) -> Stack:
+    """As the file says, or by rule."""
+    stack = _without_single_axes(_without_grey_samples(stack), keep=None)
+    if (named := _by_rule(stack)) is None:
+        raise InputError(
+            f"{stack.name} does not say clearly which axis is which; their sizes are"
+            f" {_sizes(stack)}. Name them in order (--axes), such as TCYX or PTYX: T time, C"
+            " channel, Z depth, P position."
+        )
+    return named
+
+
+def _by_rule(stack: Stack) -> Stack | None:
     axes = stack.axes if "C" in stack.axes else stack.axes.replace("S", "C")
     axes = axes.replace("S", "?")
     if axes == "C" and stack.shape[0] > MOST_LIKELY_CHANNELS and not stack.channel_names:
@@ -26,21 +46,14 @@ def settle_axes(stack: Stack, wanted: str | None) -> Stack:
     unknown = [position for position, axis in enumerate(axes) if axis == "?"]
     guesses = _guess([stack.shape[position] for position in unknown], axes)
     if guesses is None or len(set(axes) - {"?"}) < len(axes) - len(unknown):
-        raise InputError(
-            f"{stack.name} does not say clearly which axis is which; their sizes are"
-            f" {_sizes(stack)}. Name them in order (--axes), such as TCYX or PTYX: T time, C"
-            " channel, Z depth, P position."
-        )
+        return None
     for guess in guesses:
         axes = axes.replace("?", guess, 1)
     notes = [f"{stack.shape[at]} as {AXIS_NAMES[axes[at]]}" for at in unknown]
     if notes:
         note = f"{stack.name} does not name all its axes: read {' and '.join(notes)}."
         stack = replace(stack, notes=(*stack.notes, note))
-    stack = replace(stack, axes=axes)
-    if "P" not in axes and (stack.stamps is None or np.isnan(stack.stamps).all()):
-        _refuse_interleaved(stack)
-    return stack
+    return replace(stack, axes=axes)
 
 
 def _guess(sizes: list[int], axes: str) -> str | None:
@@ -103,7 +116,7 @@ def _fix(stack: Stack, dropped: set[int]) -> Stack:
 
 def _unfold(stack: Stack, wanted: str) -> Stack:
     """Rename the axes, or deal the planes out anew where sizes are given."""
-    text = re.sub(r"[\s,]|YX", "", wanted.upper())
+    text = _keeping_other_axes(stack, re.sub(r"[\s,]|YX", "", wanted.upper()))
     parts = re.findall(r"([TCZP])([1-9]\d{0,6})?", text)
     axes, shape = "".join(axis for axis, _ in parts), stack.shape
     fits = "".join(map("".join, parts)) == text and len(set(axes)) == len(axes)
@@ -127,6 +140,23 @@ def _unfold(stack: Stack, wanted: str) -> Stack:
     )
 
 
+def _keeping_other_axes(stack: Stack, text: str) -> str:
+    """TP2 on a movie with channels takes the positions out of time, and leaves the channels."""
+    inner, named = re.fullmatch(r"T(P([1-9]\d{0,6}))", text), _by_rule(stack)
+    if not inner or named is None or "T" not in named.axes or "P" in named.axes:
+        return text
+    only_renames = named.axes[0] == "T" and prod(named.shape[1:]) == int(inner[2])
+    return text if only_renames else _spelled(named, inner[1])
+
+
+def _spelled(stack: Stack, within_time: str) -> str:
+    """The stack's axes with their sizes, and more axes that alternate along its time."""
+    return "".join(
+        f"T{within_time}" if axis == "T" else f"{axis}{size}"
+        for axis, size in zip(stack.axes, stack.shape, strict=True)
+    )
+
+
 def _refuse_interleaved(stack: Stack) -> None:
     """Ask, if frames look like the k-th next one and not like their neighbours."""
     count = min(stack.size("T"), 2 * MAX_INTERLEAVED + 1)
@@ -140,20 +170,36 @@ def _refuse_interleaved(stack: Stack) -> None:
         small = small - small.mean()
         return small / (np.linalg.norm(small) or 1)
 
-    patterns = [pattern(frame) for frame in range(3)]
-    if max((patterns[0] * patterns[1]).sum(), (patterns[1] * patterns[2]).sum()) > 0.8:
+    patterns = [pattern(frame) for frame in range(min(FIRST_LOOK, count))]
+
+    def likeness(lag: int) -> list[float]:
+        return [(a * b).sum() for a, b in zip(patterns, patterns[lag:], strict=False)]
+
+    if min(likeness(1)) > 0.8:
         return
-    patterns += [pattern(frame) for frame in range(3, count)]
+    patterns += [pattern(frame) for frame in range(len(patterns), count)]
     if not all(pattern.any() for pattern in patterns):
         return  # blank frames: a channel that was not taken every time
-    likeness = [
-        np.median([(a * b).sum() for a, b in zip(patterns, patterns[k:], strict=False)])
-        for k in range(1, count // 2 + 1)
-    ]
-    period = int(np.argmax(likeness)) + 1
-    if period > 1 and likeness[period - 1] > likeness[0] + 0.3:
-        raise InputError(
-            f"In {stack.name} every {period} planes show the same scene again, so positions or "
-            f"channels are interleaved. Give the axes (--axes): TP{period}YX or TC{period}YX, or "
-            "TYX if all planes are times."
-        )
+    # Quartiles: channels make most neighbours alike, and one bad frame must not pass for a rhythm.
+    lags = range(2, count // 2 + 1)
+    again = np.array([np.quantile(likeness(lag), 0.25, method="lower") for lag in lags])
+    period = lags[int(np.argmax(again > again.max() - 0.05))]  # its multiples fit as well
+    if again.max() > np.quantile(likeness(1), 0.25, method="higher") + 0.3:
+        raise InputError(_interleaving_advice(stack, period))
+
+
+def _interleaving_advice(stack: Stack, period: int) -> str:
+    ways = {f"P{period}": f"{period} positions"}
+    if "C" not in stack.axes:
+        ways[f"C{period}"] = f"{period} channels"
+        for positions in (n for n in range(2, period) if period % n == 0):
+            channels = period // positions
+            ways[f"P{positions}C{channels}"] = f"{positions} positions of {channels} channels"
+    choices = ", ".join(f"{_spelled(stack, way)}YX for {what}" for way, what in ways.items())
+    odd = stack.size("T") % period
+    first = f"The last round is incomplete: remove the last {odd} frames. " * bool(odd)
+    return (
+        f"In {stack.name} every {period} frames show the same scene again, so something is"
+        f" interleaved. {first}Give the axes (--axes): {choices}, or {stack.axes}YX if all frames"
+        " are times."
+    )

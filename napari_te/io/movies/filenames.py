@@ -12,6 +12,10 @@ LABELS = {
     "C": "channel|chan|ch|c|w",
 }
 MICRO_MANAGER = re.compile(r"img_(\d{9})_(.*)_(\d{3})$")
+GUID = re.compile(r"[\dA-F]{8}(-[\dA-F]{4}){3}-[\dA-F]{12}", re.IGNORECASE)
+"""ImageXpress ends each name with one, straight after the channel's number."""
+WAVE = re.compile(r"(?<=_)w(\d)[^_/]*(?=(_s\d+)?(_t\d+)?$)", re.IGNORECASE)
+"""MetaMorph follows the channel's number with its name, which may look like anything: w1F340."""
 WELL = re.compile(r"(?<![^\W_])[A-P]\d\d?(?![^\W_])")
 
 
@@ -20,15 +24,19 @@ def parse_names(names: Sequence[str], hold_time: bool) -> dict[str, list[str]]:
 
     Times and depths are digits. `hold_time` says that each file is a movie already.
     """
-    rests = [MICRO_MANAGER.sub(r"t\1_\2_z\3", name) for name in names]
+    rests = [MICRO_MANAGER.sub(r"t\1_\2_z\3", name) for name in _without_guids(names)]
     places: dict[str, list[str]] = {}
+    waves = [hit for rest in rests if (hit := WAVE.search(rest))]
+    if len(waves) == len(rests) and 1 < len({w[0] for w in waves}) == len({w[1] for w in waves}):
+        places["C"], rests = [hit[0] for hit in waves], [_cut(hit) for hit in waves]
     wells = [WELL.search(rest) for rest in rests]
     # C01, F01 and P01 could be a channel, a field or a position; only other rows tell a plate.
     on_plate = all(wells) and any(hit and hit[0][0] not in "CFP" for hit in wells)
     if on_plate:
         rests = [_cut(hit) for hit in wells if hit]
     for axis, labels in LABELS.items():
-        # MetaMorph follows the channel's number with its name: w1CFP.
+        if axis in places:
+            continue
         pattern = re.compile(
             rf"(?<![a-z])((?:{labels})[-_ ]?(\d+){'[^_/]*' * (axis == 'C')})", re.IGNORECASE
         )
@@ -70,6 +78,12 @@ def distinct_parts(names: Sequence[str]) -> list[str]:
     end = shared_start(*(name[start:][::-1] for name in words))
     parts = ["".join(name[start : len(name) - end]).strip("_- ./") for name in words]
     return parts if all(parts) else list(names)
+
+
+def _without_guids(names: Sequence[str]) -> Sequence[str]:
+    """Unless they are all that tells the files apart."""
+    plain = [GUID.sub("", name) for name in names]
+    return plain if len(set(plain)) == len(set(names)) else names
 
 
 def _cut(hit: re.Match[str]) -> str:

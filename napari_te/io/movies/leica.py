@@ -8,23 +8,41 @@ from typing import Any
 import liffile
 import numpy as np
 
-from napari_te.io.movies.stack import Stack, stack_of_array
+from napari_te.io.errors import cut_short, interpreting, unsupported
+from napari_te.io.movies.stack import Stack, refused, stack_of_array
 from napari_te.model.errors import InputError
+
+SPECTRAL = ("λ", "Λ")
+"""The steps of an emission or an excitation scan are channels."""
 
 
 def open_lif(path: Path) -> list[Stack]:
     """A stack for each series."""
     with liffile.LifFile(path) as file:
-        return [_stack(path, image) for image in file.images if not image.is_flim]
+        # Lifetime data come last, so that they take no number from an image.
+        images = sorted(file.images, key=lambda image: image.is_flim)
+        return [_series(path, image) for image in images]
 
 
-def _stack(path: Path, image: Any) -> Stack:
+def _series(path: Path, image: Any) -> Stack:
+    """A series that cannot be read stands in the way of no other; a file cut short does."""
+    name = f"{path.stem} {image.name}"
+    if image.is_flim:
+        return refused(name, str(unsupported(name, "Leica's lifetime (FLIM) format")))
+    if image.memory_block.offset + image.memory_block.size > path.stat().st_size:
+        raise cut_short(path.name)
+    try:
+        with interpreting(name, "a layout of LIF"):
+            return _stack(path, name, image)
+    except InputError as error:
+        return refused(name, str(error))
+
+
+def _stack(path: Path, name: str, image: Any) -> Stack:
     block = image.memory_block
-    if block.offset + image.nbytes > path.stat().st_size:
-        raise InputError(
-            f"{path.name} is cut short: some of its images are missing. Copy it again."
-        )
-    axes = "".join(axis if len(axis) == 1 else "?" for axis in image.dims)
+    if block.size < image.nbytes:
+        raise InputError(f"{name} holds fewer images than it lists: its acquisition was stopped.")
+    axes = "".join("C" if a in SPECTRAL else a if len(a) == 1 else "?" for a in image.dims)
     known: dict[str, Any] = {"files": (path,)}
     descriptions = image.xml_element.findall(
         "./Data/Image/ImageDescription/Channels/ChannelDescription"
@@ -37,13 +55,17 @@ def _stack(path: Path, image: Any) -> Stack:
     if len(times := image.coords.get("T", ())) > 1:
         known["interval"] = times[1] - times[0]
     leading = [size for axis, size in zip(axes, image.shape, strict=True) if axis not in "YX"]
-    if axes.endswith("YX") and len(image.timestamps) == prod(leading):
+    if (
+        axes.endswith("YX")
+        and image.timestamps is not None
+        and len(image.timestamps) == prod(leading)
+    ):
         elapsed = (image.timestamps - image.timestamps[0]) / np.timedelta64(1, "s")
         known["stamps"] = elapsed.reshape(leading)
     load: Any = partial(np.memmap, path, image.dtype, "r", block.offset, image.shape)
     if block.size != image.nbytes:  # padded rows, which only the library can lay out
         load = partial(_load_padded, path, image.path)
-    return stack_of_array(f"{path.stem} {image.name}", axes, image, load, **known)
+    return stack_of_array(name, axes, image, load, **known)
 
 
 def _load_padded(path: Path, series: str) -> np.ndarray:

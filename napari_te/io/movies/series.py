@@ -3,21 +3,22 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
 
-from napari_te.io.movies.axes import settle_axes
+from napari_te.io.movies.axes import name_axes
 from napari_te.io.movies.filenames import add_positions, distinct_parts, parse_names
 from napari_te.io.movies.stack import Index, Stack, check_size
 from napari_te.model.errors import InputError
-from napari_te.model.names import natural_key
+from napari_te.model.names import natural_key, order_like
 
 IMAGE_SUFFIX = re.compile(r"(\.ome)?\.(tiff?|stk|png|jpe?g)$", re.IGNORECASE)
 MAX_FILES = 500_000
 
 
-def images_in(folder: Path, prefix: str = "") -> list[Path]:
+def images_in(folder: Path) -> list[Path]:
     """The image files of a folder, or else of its subfolders, in natural order."""
 
     def listed(directory: Path) -> list[Path]:
@@ -25,7 +26,6 @@ def images_in(folder: Path, prefix: str = "") -> list[Path]:
             path
             for path in directory.iterdir()
             if (IMAGE_SUFFIX.search(path.name) or re.fullmatch(r"\.\d{3,}", path.suffix))
-            and path.name.startswith(prefix)
             and not path.name.startswith(".")
             and "_thumb" not in path.name.lower()
         ]
@@ -44,7 +44,83 @@ def images_in(folder: Path, prefix: str = "") -> list[Path]:
 
 def join_files(name: str, paths: Sequence[Path], stacks: Sequence[Stack]) -> Stack:
     """Lay the stack of each file out by what its name says."""
-    stacks = [settle_axes(stack, None) for stack in stacks]
+    stacks = [name_axes(stack) for stack in stacks]
+    first = stacks[0]
+    _require_alike(paths, stacks)
+    apart = len({path.parent for path in paths}) > 1
+    names = [IMAGE_SUFFIX.sub("", f"{path.parent.name}/" * apart + path.name) for path in paths]
+    places = parse_names(names, hold_time="T" in first.axes)
+    _name_the_rest(places, stacks)
+    if "T" in places and "T" in first.axes and "Z" not in first.axes:
+        stacks = [replace(s, axes=s.axes.replace("T", "Z"), notes=()) for s in stacks]
+    if "C" in first.axes:
+        stacks = [_in_order_of(first, stack) for stack in stacks]
+    notes = _follow_stated_channels(places, stacks, name)
+
+    axes = "".join(sorted(places, key="PT?CZ".index))
+    labels = {axis: _labels(axis, places[axis], name) for axis in axes}
+    lookup = {axis: {label: at for at, label in enumerate(labels[axis])} for axis in axes}
+    shape = tuple(len(labels[axis]) for axis in axes)
+    keys = [
+        tuple(lookup[a][str(int(places[a][n])) if a in "TZ" else places[a][n]] for a in axes)
+        for n in range(len(paths))
+    ]
+    joined = lay_out(name, axes, shape, keys, paths, stacks)
+    return replace(
+        joined,
+        channel_names=_channel_names(places["C"], stacks) if "C" in places else first.channel_names,
+        position_names=tuple(labels.get("P", ())),
+        notes=(*joined.notes, *notes, *absence_note(name, len(paths), prod(shape))),
+    )
+
+
+def lay_out(
+    name: str,
+    axes: str,
+    shape: Index,
+    places: Sequence[Index],
+    paths: Sequence[Path],
+    stacks: Sequence[Stack],
+) -> Stack:
+    """One stack, with each file's own at its place on new outer axes."""
+    _require_alike(paths, stacks)
+    first = stacks[0]
+    check_size(name, shape + first.shape)
+    stamps = np.full(shape + first.shape, np.nan)
+    files: dict[Index, int] = {}
+    for number, (place, stack) in enumerate(zip(places, stacks, strict=True)):
+        if files.setdefault(place, number) != number:
+            raise InputError(
+                f"{paths[files[place]].name} and {paths[number].name} have the same place in the "
+                "movie. Remove or rename one."
+            )
+        stamps[place] = np.nan if stack.stamps is None else stack.stamps
+
+    def read(index: Index) -> np.ndarray | None:
+        number = files.get(index[: len(axes)])
+        return None if number is None else stacks[number].read(index[len(axes) :])
+
+    return replace(
+        first,
+        name=name,
+        axes=axes + first.axes,
+        shape=shape + first.shape,
+        dtype=np.result_type(*{stack.dtype for stack in stacks}),
+        read=read,
+        files=tuple(paths),
+        stamps=stamps,
+        notes=tuple(dict.fromkeys(note for stack in stacks for note in stack.notes)),
+    )
+
+
+def absence_note(name: str, there: int, due: int) -> list[str]:
+    """A note if images are lacking."""
+    return [f"{due - there} of the {due} images of {name} are absent; they are gaps."] * (
+        there < due
+    )
+
+
+def _require_alike(paths: Sequence[Path], stacks: Sequence[Stack]) -> None:
     first = stacks[0]
     for path, stack in zip(paths, stacks, strict=True):
         if (stack.shape, stack.frame_shape) != (first.shape, first.frame_shape):
@@ -53,52 +129,42 @@ def join_files(name: str, paths: Sequence[Path], stacks: Sequence[Stack]) -> Sta
                 f"{paths[0].name} is {sizes[0]} but {path.name} is {sizes[1]}, so they are not "
                 "parts of one movie. Keep each movie's images in a folder of their own."
             )
-    apart = len({path.parent for path in paths}) > 1
-    names = [IMAGE_SUFFIX.sub("", f"{path.parent.name}/" * apart + path.name) for path in paths]
-    places = parse_names(names, hold_time="T" in first.axes)
-    _name_the_rest(places, stacks)
-    inner = first.axes.replace("T", "Z") if "T" in places and "Z" not in first.axes else first.axes
 
-    axes = sorted(places, key="PT?CZ".index)
-    labels = {axis: _labels(axis, places[axis], name) for axis in axes}
-    lookup = {axis: {label: at for at, label in enumerate(labels[axis])} for axis in axes}
-    shape = tuple(len(labels[axis]) for axis in axes)
-    check_size(name, shape + first.shape)
-    stamps = np.full(shape + first.shape, np.nan)
-    files: dict[Index, int] = {}
-    for number, stack in enumerate(stacks):
-        key = tuple(
-            lookup[a][str(int(places[a][number])) if a in "TZ" else places[a][number]] for a in axes
-        )
-        if files.setdefault(key, number) != number:
-            raise InputError(
-                f"{paths[files[key]].name} and {paths[number].name} have the same place in the "
-                "movie. Remove or rename one."
-            )
-        stamps[key] = np.nan if stack.stamps is None else stack.stamps
 
-    def read(index: Index) -> np.ndarray | None:
-        number = files.get(index[: len(axes)])
-        return None if number is None else stacks[number].read(index[len(axes) :])
-
-    notes = [] if inner != first.axes else [note for stack in stacks for note in stack.notes]
-    if absent := int(np.prod(shape)) - len(files):
-        notes.append(
-            f"{absent} of the {absent + len(files)} images of {name} are absent; they are gaps."
-        )
+def _in_order_of(first: Stack, stack: Stack) -> Stack:
+    """Files that hold all channels of a frame or a position need not hold them in one order."""
+    names, wanted = stack.channel_names, first.channel_names
+    if names == wanted or not len(names) == len(wanted) == stack.size("C"):
+        return stack
+    listing = f"{stack.name} has the channels {', '.join(names)}"
+    if (order := order_like(names, wanted)) is None:
+        note = f"{listing}, unlike {first.name} ({', '.join(wanted)}); they are joined by number."
+        return replace(stack, notes=(*stack.notes, note))
+    if order == sorted(order):
+        return stack
+    at = stack.axes.index("C")
     return replace(
-        first,
-        name=name,
-        axes="".join(axes) + inner,
-        shape=shape + first.shape,
-        dtype=np.result_type(*{stack.dtype for stack in stacks}),
-        read=read,
-        files=tuple(paths),
-        stamps=stamps,
-        channel_names=_channel_names(places["C"], stacks) if "C" in places else first.channel_names,
-        position_names=tuple(labels.get("P", ())),
-        notes=tuple(dict.fromkeys(notes)),
+        stack,
+        read=lambda index: stack.read((*index[:at], order[index[at]], *index[at + 1 :])),
+        stamps=None if stack.stamps is None else stack.stamps.take(order, axis=at),
+        notes=(*stack.notes, f"{listing}; they are read in the order {', '.join(wanted)}."),
     )
+
+
+def _follow_stated_channels(
+    places: dict[str, list[str]], stacks: Sequence[Stack], name: str
+) -> list[str]:
+    """Where the files' numbers do not keep to the channels that they state, the latter count."""
+    stated, numbers = ["".join(stack.channel_names) for stack in stacks], places.get("C", [])
+    if all(stated) and len(set(stated)) == len(set(numbers)) < len(
+        set(zip(stated, numbers, strict=True))
+    ):
+        places["C"] = stated
+        return [
+            f"The file names of {name} do not always give a channel the same number; the images are"
+            " sorted by the channel that each states."
+        ]
+    return []
 
 
 def _name_the_rest(places: dict[str, list[str]], stacks: Sequence[Stack]) -> None:

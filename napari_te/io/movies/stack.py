@@ -1,6 +1,6 @@
 """What every format's reader returns: planes under named axes, and what the file says of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -12,16 +12,6 @@ from napari_te.model.errors import InputError
 
 MAX_PIXELS = 200_000_000
 MAX_PLANES = 2_000_000
-MICROMETRES_IN = {
-    "nm": 1e-3,
-    "um": 1,
-    "µm": 1,
-    "μm": 1,
-    "\\u00B5m": 1,
-    "micron": 1,
-    "mm": 1e3,
-    "cm": 1e4,
-}
 
 Index = tuple[int, ...]
 
@@ -41,13 +31,17 @@ class Stack:
     stamps: np.ndarray | None = None
     """When each plane was taken, in seconds; has `shape`, with NaN where unknown."""
     interval: float | None = None
+    delays: tuple[float, ...] = ()
+    """Of each channel within a frame, in seconds, for where the stamps do not tell them."""
+    delays_note: str = ""
+    """How they were come by, if they are an estimate."""
     channel_names: tuple[str, ...] = ()
     position_names: tuple[str, ...] = ()
     pixel_size: float | None = None
     bits: int | None = None
     notes: tuple[str, ...] = ()
     refusal: str = ""
-    """Why this series cannot be a movie."""
+    """Why this series cannot be a movie, in whole sentences."""
 
     def __post_init__(self) -> None:
         check_size(self.name, self.shape, self.frame_shape)
@@ -55,6 +49,15 @@ class Stack:
     def size(self, axis: str) -> int:
         """The length of an axis; 1 if there is none."""
         return prod(size for name, size in zip(self.axes, self.shape, strict=True) if name == axis)
+
+    def plane(self, at: Mapping[str, int]) -> np.ndarray | None:
+        """The plane at a place that is given by the names of the axes."""
+        return self.read(tuple(at[axis] for axis in self.axes))
+
+
+def refused(name: str, why: str) -> Stack:
+    """Stands for a series that cannot be read, so that the others of its file can."""
+    return Stack(name, "", (), (0, 0), np.dtype(np.uint8), lambda _: None, refusal=why)
 
 
 def check_size(name: str, shape: tuple[int, ...], frame_shape: tuple[int, ...] = ()) -> None:
@@ -79,8 +82,11 @@ def stack_of_array(
     """
     if "Y" not in axes or "X" not in axes:
         lacking = "Y" if "Y" not in axes else "X"
-        refusal = f"it has no {lacking} axis (its axes are {axes}), so it holds no image of cells"
-        return Stack(name, "", (), (0, 0), np.dtype(array.dtype), lambda _: None, refusal=refusal)
+        return refused(
+            name,
+            f"{name} cannot be read: it has no {lacking} axis (its axes are {axes}), so it holds"
+            " no image of cells.",
+        )
     leading = [position for position, axis in enumerate(axes) if axis not in "YX"]
 
     def read(index: Index) -> np.ndarray:

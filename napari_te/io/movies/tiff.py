@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import tifffile
 
+from napari_te.io.errors import cut_short, interpreting, unsupported
 from napari_te.io.movies.stack import Index, Stack, check_size, known_axes
 from napari_te.io.movies.tiff_metadata import describe
-from napari_te.model.errors import InputError
 from napari_te.model.host import muted
 
 Segments = tuple[str, tuple[int, ...], tuple[int, ...], Any]
@@ -23,7 +23,7 @@ def open_tiff(path: Path) -> list[Stack]:
     with muted("tifffile"), tifffile.TiffFile(path) as tiff:
         all_series = tiff.series
         if not all_series or _is_cut_short(tiff):
-            raise _cut_short(path)
+            raise cut_short(path.name)
         first = all_series[0]
         alike = all(series.shape == first.shape for series in all_series)
         if len(all_series) > 1 and alike and first.kind == "shaped" and "T" not in first.axes:
@@ -35,7 +35,8 @@ def open_tiff(path: Path) -> list[Stack]:
         for number, series in enumerate(all_series):
             check_size(path.name, (prod(series.shape) // prod(series.keyframe.shape),))
             pages = _pages(series, path)
-            known = describe(tiff, series, number, pages)
+            with interpreting(path.name, "a kind of TIFF metadata"):
+                known = describe(tiff, series, number, pages)
             name = path.stem.removesuffix(".ome")
             if len(all_series) > 1:
                 name += f" {series.name or number}"
@@ -57,7 +58,7 @@ def _stack(
     frame_shape = (keyframe.imagelength, keyframe.imagewidth)
     separate, depth, _, _, interleaved = keyframe.shaped
     if prod(shape) != len(pages) * prod(keyframe.shaped):
-        raise _cut_short(path)
+        raise cut_short(path.name)
     sizes = tuple(shape[at] for at in leading)
 
     def read(index: Index) -> np.ndarray | None:
@@ -77,6 +78,9 @@ def _stack(
 def _pages(series: Any, path: Path) -> list[Segments | None]:
     keyframe = series.keyframe
     check_size(path.name, (), (keyframe.imagelength, keyframe.imagewidth))
+    if keyframe.compression not in tifffile.TIFF.DECOMPRESSORS:
+        method = getattr(keyframe.compression, "name", keyframe.compression)
+        raise unsupported(path.name, f"the TIFF compression {method}")
     pages: list[Segments | None]
     if series.dataoffset is not None:  # large stacks often list their first page only
         file = keyframe.parent.filehandle.path
@@ -93,7 +97,7 @@ def _pages(series: Any, path: Path) -> list[Segments | None]:
         _ = key.decode  # prepared now, while the file is open
     sizes = {file: Path(file).stat().st_size for file in {page[0] for page in stored}}
     if any(offsets[-1] + counts[-1] > sizes[file] for file, offsets, counts, _ in stored):
-        raise _cut_short(path)
+        raise cut_short(path.name)
     return pages
 
 
@@ -126,7 +130,3 @@ def _is_cut_short(tiff: Any) -> bool:
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     following = tiff.filehandle.read(tiff.tiff.offsetsize).ljust(tiff.tiff.offsetsize, b"\xff")
     return struct.unpack(tiff.tiff.offsetformat, following)[0] >= tiff.filehandle.size
-
-
-def _cut_short(path: Path) -> InputError:
-    return InputError(f"{path.name} is cut short: some of its images are missing. Copy it again.")
