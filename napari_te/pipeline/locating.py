@@ -15,8 +15,9 @@ from napari_te.model.movie import Movie
 from napari_te.model.names import shared_start
 from napari_te.model.progress import Progress, no_progress
 from napari_te.pipeline.analysis import Analysis
+from napari_te.pipeline.channels import differ_in_order
 from napari_te.pipeline.opening import NOT_OPEN, Field
-from napari_te.pipeline.stage import Done
+from napari_te.pipeline.stage import Done, Outdated, Watched
 from napari_te.pipeline.tracked import TrackedField
 
 Paths = tuple[str, ...]
@@ -74,7 +75,7 @@ def attach_movies(
         for paths, key in product(candidates(field), keys):
             movie = movies_in(paths).get(key)
             if movie is not None and movie.shape == field.movie.shape:
-                movie = replace(movie, name=field.name)
+                movie = replace(movie, name=field.name).ordered_like(field.movie.channel_names)
                 found = Field(field.row, paths, field.reading, files_of(movie.files), movie)
                 if field.name not in tracked or _is_its_movie(found, tracked[field.name], pulse):
                     return found
@@ -94,8 +95,10 @@ def attach_movies(
         return replace(field, source=source).without_pixels(why)
 
     fields = tuple(attached(field) if field.missing else field for field in analysis.fields)
-    sources = tuple(dict.fromkeys(field.source for field in fields))
-    opened = Done(replace(analysis.output("open"), fields=fields), sources)
+    watched: list[Watched] = [*dict.fromkeys(field.source for field in fields)]
+    if differ_in_order([f.movie for f in fields]) and not any(f.missing for f in fields):
+        watched.append(Outdated())  # it was pooled by number, and the next run must not be
+    opened = Done(replace(analysis.output("open"), fields=fields), tuple(watched))
     return replace(analysis, done={**analysis.done, "open": opened})
 
 

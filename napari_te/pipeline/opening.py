@@ -17,6 +17,7 @@ from napari_te.model.experiment import Experiment
 from napari_te.model.movie import Movie
 from napari_te.model.names import natural_key
 from napari_te.model.settings.movies import MovieSettings
+from napari_te.pipeline.channels import conflict_notes, in_one_order
 from napari_te.pipeline.stage import Work
 
 MAX_FIELDS = 20_000
@@ -48,7 +49,8 @@ class Field:
     def identity(self) -> tuple[Any, ...]:
         """All that decides its pixels."""
         labelling = {"interval": None, "channel_names": ()}
-        return self.source, self.movie.part, self.reading.model_copy(update=labelling)
+        stored = self.source, self.movie.part, self.reading.model_copy(update=labelling)
+        return (*stored, *self.movie.channel_order)
 
     def without_pixels(self, why: str = NOT_OPEN) -> "Field":
         """A copy that can be pickled, and that says why if pixels are read."""
@@ -60,7 +62,7 @@ class Field:
         (movie,) = read_movies(self.paths, self.reading, self.movie.position)
         if movie.shape != self.movie.shape:
             raise InputError(f"{self.paths[0]} is not the movie of {self.name}: its size differs.")
-        movie = replace(movie, name=self.name)
+        movie = replace(movie, name=self.name).ordered_like(self.movie.channel_names)
         return replace(self, source=Files(movie.files), movie=movie, missing="")
 
 
@@ -85,8 +87,9 @@ class Opened:
 
     @property
     def notes(self) -> list[str]:
-        """On the copies."""
-        return list(dict.fromkeys(copy.note for copy in self.copies if copy.note))
+        """On the copies, and on channels that differ between the fields."""
+        copies = dict.fromkeys(copy.note for copy in self.copies if copy.note)
+        return [*copies, *conflict_notes([field.movie for field in self.fields])]
 
 
 def open_movies(
@@ -122,7 +125,10 @@ def open_movies(
         raise InputError(" ".join(dict.fromkeys(failures.values())))
     if len(fields) > MAX_FIELDS:
         raise InputError(f"There are {len(fields):,} fields, and the limit is {MAX_FIELDS:,}.")
-    return _without_copies(work, fields, failures)
+    distinct = _without_copies(work, fields, failures)
+    movies = in_one_order([field.movie for field in distinct.fields])
+    ordered = [replace(f, movie=movie) for f, movie in zip(distinct.fields, movies, strict=True)]
+    return replace(distinct, fields=tuple(ordered))
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
