@@ -63,6 +63,7 @@ def test_a_result_that_was_pooled_by_number_opens_as_it_was_and_is_redone(
 ):
     with monkeypatch.context() as patch:
         patch.setattr(opening, "in_one_order", list)
+        patch.setattr("napari_te.pipeline.channels._moved", lambda layouts, number: None)
         wrong = nte.run(files[0], files[2], out=tmp_path / "out", **BY_NUMBER).traces
     saved = open_analysis(tmp_path / "out")[0]
     np.testing.assert_allclose(saved.traces.values, wrong.values, rtol=1e-5)

@@ -12,7 +12,7 @@ from napari_te.model.errors import InputError
 MOST_LIKELY_CHANNELS = 7
 MAX_INTERLEAVED = 12
 FIRST_LOOK = 4
-"""Planes. In a flat stack, up to three channels of one position look alike before the next comes."""
+"""Planes. In a flat stack, three channels of one position may look alike before the next."""
 AXIS_NAMES = {"T": "time", "C": "channels", "Z": "depth"}
 
 
