@@ -13,6 +13,7 @@ from napari_te.entropy.prediction import Prediction
 from napari_te.entropy.regression import Fit, gather, robust_weights
 from napari_te.entropy.sample import Sample, split_conditions
 from napari_te.entropy.stretches import Timeline
+from napari_te.entropy.tampering import without_held_values
 from napari_te.entropy.wild_bootstrap import Family, random_signs
 from napari_te.model.errors import InputError
 from napari_te.model.result import UNITS_PER_NAT, LagScan, Link
@@ -29,6 +30,7 @@ def scan_lags(traces: Traces, longest: int | None, settings: ScreenSettings) -> 
     In a cascade of d steps it saturates at about d - 1. As in the screen, a link is pooled over
     frames, and a cell counts at the lags that it has.
     """
+    traces = without_held_values(traces)
     timeline, settings = Timeline.of(traces), settings.changed(lags=(), window=1)
     check_traces(traces, len(timeline), settings)
     samples = split_conditions(

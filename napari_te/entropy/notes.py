@@ -7,6 +7,7 @@ import numpy as np
 from napari_te.entropy.comparison import highest_level
 from napari_te.entropy.sample import Sample
 from napari_te.entropy.stretches import Timeline
+from napari_te.entropy.tampering import describe_smoothing
 from napari_te.model.result import Result
 from napari_te.model.timegrid import display_unit, ordinary_steps, usual_interval
 from napari_te.model.traces import Traces
@@ -18,7 +19,14 @@ FEW_CELLS = 50
 def collect_notes(result: Result, traces: Traces, samples: Sequence[Sample]) -> tuple[str, ...]:
     """The screen's notes, then those of the traces."""
     table, settings = result.table, result.settings
-    notes = list(_describe_paces(samples[0].timeline, traces))
+    timeline = samples[0].timeline
+    notes = [*describe_smoothing(traces, timeline.frames), *_describe_paces(timeline, traces)]
+    if result.links["precedes"].any() and not (traces.delays or settings.delays):
+        notes.append(
+            "The delay between the reporters' exposures is unknown, and one that is taken later"
+            " can seem to lead. If it is more than a few percent of the interval, give it as"
+            " Reporter delays."
+        )
     if not settings.lags:
         listing = "; ".join(
             f"{link.source} → {link.target} ({link.source_lag}, {link.target_lag})"

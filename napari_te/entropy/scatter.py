@@ -4,6 +4,7 @@ import numpy as np
 
 from napari_te.entropy.sample import sum_windows
 from napari_te.entropy.stretches import Timeline
+from napari_te.entropy.tampering import without_held_values
 from napari_te.model.result import LINK, Result, Scatter
 from napari_te.model.timegrid import display_unit, nearest_slots
 from napari_te.model.traces import Traces
@@ -16,6 +17,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
 
     A window shows its middle frame, whose cells its row counts.
     """
+    traces = without_held_values(traces)
     entry, window, timeline = result.table.iloc[row], result.settings.window, Timeline.of(traces)
     link = next(own for own in result.tested if own.names() == entry[LINK].to_dict())
     centres = sum_windows(timeline.times, window) / window

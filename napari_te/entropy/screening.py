@@ -16,6 +16,7 @@ from napari_te.entropy.periods import Tests
 from napari_te.entropy.sample import split_conditions
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.swapping import swap_partners
+from napari_te.entropy.tampering import without_held_values
 from napari_te.entropy.verdicts import judge
 from napari_te.model.host import one_blas_thread
 from napari_te.model.progress import Progress, no_progress
@@ -40,6 +41,7 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
 
     Each rung holds the error rate `alpha` over the whole result.
     """
+    traces = without_held_values(traces)
     # One thread keeps the order of sums, and so the result, the same on every machine.
     with one_blas_thread:
         result = _screen(traces, settings, progress, compare=True)

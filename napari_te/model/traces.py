@@ -159,7 +159,8 @@ class Traces:
             gaps=join("gaps"),
             measures=join("measures"),
             delays=max(
-                (part.delays for part in parts), key=lambda delays: np.ptp([*delays.values()] or 0)
+                (part.delays for part in parts),
+                key=lambda delays: np.ptp([*delays.values()]) if delays else -1,
             ),
             notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         )
