@@ -7,6 +7,7 @@ import imageio.v3 as iio
 import numpy as np
 
 DATA = Path(os.environ.get("NAPARI_TE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+CELL_KINDS = ("kc167", "macrophage", "membrane", "neuroblastoma")
 
 
 def match_counts(truth, found):
@@ -51,3 +52,10 @@ def traced_truth(analysis, simulation):
                     (field.expression[0, cell], ratios.mean() / field.ratios[0, cell].mean() - 1)
                 )
     return np.array(whole), np.array(errors)
+
+
+def whole_cells(kind):
+    """The images of one kind with the masks that people drew, and their nuclei or None."""
+    for mask in sorted((DATA / "cells").glob(f"{kind}-*_mask.tif")):
+        image, nuclear = (Path(str(mask).replace("_mask", part)) for part in ("_img", "_nuc"))
+        yield iio.imread(image), iio.imread(mask), iio.imread(nuclear) if nuclear.exists() else None

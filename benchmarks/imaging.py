@@ -1,6 +1,6 @@
-"""Accuracy from pixels: real nuclei, and simulated movies whose truth is known.
+"""Accuracy from pixels: real nuclei and cells, and simulated movies whose truth is known.
 
-python -m benchmarks.imaging [nuclei] [tracing] [verdicts]
+python -m benchmarks.imaging [nuclei] [cells] [tracing] [verdicts] [faults]
 """
 
 import sys
@@ -9,9 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 import napari_te as nte
 from benchmarks import accuracy
+from benchmarks.faults import FAULTS, errors_against
 from napari_te.pipeline.demo import simulated_experiment
 
 
@@ -25,13 +27,22 @@ def nuclei():
         kind: sum(
             accuracy.match_counts(mask, nte.segment(image)) for image, mask in accuracy.nuclei(kind)
         )
-        for kind in ("gnf", "ic100", "dsb")
+        for kind in ("gnf", "ic100", "dsb", "hepg2")
     }
     counts["gnf and ic100"] = counts["gnf"] + counts["ic100"]
     print(
         "F1 at IoU 0.5:",
         ", ".join(f"{kind} {accuracy.f1(own):.3f}" for kind, own in counts.items()),
     )
+
+
+def cells():
+    scores = {}
+    for kind in accuracy.CELL_KINDS:
+        pairs = ((mask, nte.segment(image)) for image, mask, _ in accuracy.whole_cells(kind))
+        scores[kind] = accuracy.f1(sum(accuracy.match_counts(*pair) for pair in pairs))
+    print({kind: round(float(own), 3) for kind, own in scores.items()})
+    print(f"Mean F1 at IoU 0.5: {np.mean(list(scores.values())):.3f}")
 
 
 def tracing():
@@ -42,6 +53,9 @@ def tracing():
         "fast (4 pixels a frame)": replace(usual, speed=4),
         "wide range of expression": replace(usual, expression_spread=0.8),
         "small cells": replace(usual, radius=7, size=256),
+        "irregular": replace(usual, lifelike=True),
+        "irregular, crowded": replace(usual, lifelike=True, cells=140),
+        "irregular, dim": replace(usual, lifelike=True, brightness=60, radius=18, size=512),
     }
     print(
         "| Case | Found in | Traced whole | Ratio error, dimmest fifth | brightest fifth | Cells"
@@ -67,7 +81,7 @@ def tracing():
 
 def verdicts():
     def calls(coupling, seed):
-        simulation = nte.Simulation(coupling=coupling, seed=seed).with_artefacts()
+        simulation = nte.Simulation(coupling=coupling, lifelike=True, seed=seed).with_artefacts()
         table = analyse(simulation).result.table
         frames = table.time / simulation.interval + simulation.stimulus_frame
         true = frames.between(simulation.linked[0], simulation.linked[1] - 1) & (
@@ -92,7 +106,30 @@ def verdicts():
     )
 
 
+def faults(runs=20):
+    """Link-free movies with each fault, beside the same movies without it."""
+    false, close = dict.fromkeys(FAULTS, 0), {name: [] for name in FAULTS}
+
+    def run(stack):
+        with tempfile.TemporaryDirectory() as scratch:
+            tifffile.imwrite(path := Path(scratch) / "movie.tif", stack, metadata={"axes": "TCYX"})
+            return nte.run(path, segment=0, reporters=["SOS=ratio:2/1", "RAF=ratio:4/3"])
+
+    for seed in range(300, 300 + runs):
+        simulation = nte.Simulation(1, 80, 20, 300, 9, coupling=0, uneven_light=0.3, seed=seed)
+        clean = run(stack := simulation.render()[0].movie.data.compute()).traces
+        for name, spoil in FAULTS.items():
+            analysis = run(spoil(stack))
+            false[name] += analysis.result.links.precedes.any()
+            close[name] += [
+                errors_against(clean, analysis.traces, r) < 0.02 for r in clean.reporters
+            ]
+    print(f"| Fault | Of {runs} with a call of precedes or more | Values within 2% |")
+    for name in FAULTS:
+        print(f"| {name} | {false[name]} | {np.concatenate(close[name]).mean():.1%} |")
+
+
 if __name__ == "__main__":
-    for part in (nuclei, tracing, verdicts):
+    for part in (nuclei, cells, tracing, verdicts, faults):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

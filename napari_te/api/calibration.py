@@ -15,7 +15,8 @@ from napari_te.model.progress import Progress, no_progress
 from napari_te.model.settings.measuring import MeasureSettings
 from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import Reporter, TraceSettings
-from napari_te.pipeline.stage import Work, produce
+from napari_te.pipeline.opening import Opened
+from napari_te.pipeline.stage import Done, Work, produce
 from napari_te.pipeline.stages import FROM_MOVIES
 
 
@@ -66,7 +67,8 @@ def calibrate(
         Experiment().with_options(options),
         Work(Cache.temporary(), progress=progress),
     )
-    if not (fits := produce("calibrate", FROM_MOVIES, {}, experiment, work).fits):
+    no_movies = {"open": Done(Opened((), {}))}
+    if not (fits := produce("calibrate", FROM_MOVIES, no_movies, experiment, work).fits):
         raise InputError(
             "Name control movies, as in"
             " Gi=corrected:1/0/2,donor_only=cfp.tif,acceptor_only=yfp.tif."

@@ -146,13 +146,19 @@ def movies_from_array(
 
 
 @options_of(CellSettings)
-def segment(image: ArrayLike, diameter: float | None = None) -> np.ndarray:
+def segment(
+    image: ArrayLike,
+    diameter: float | None = None,
+    *,
+    segmenter: Literal["auto", "threshold", "net", "cellpose"] = "auto",
+    cellpose_model: str | None = None,
+) -> np.ndarray:
     """Label the nuclei or cells in one frame.
 
     Parameters
     ----------
     image : array-like
-        One 2D frame, with objects that are brighter than their surroundings.
+        One 2D frame of fluorescent nuclei, cells or membranes.
     {options}
 
     Returns
@@ -169,8 +175,9 @@ def segment(image: ArrayLike, diameter: float | None = None) -> np.ndarray:
     >>> int(nte.segment(discs).max())
     2
     """
-    from napari_te.imaging.segmentation import as_grey  # reading a movie needs no OpenCV
+    from napari_te.imaging.margins import filled  # reading a movie needs no OpenCV
     from napari_te.imaging.segmenters import choose_segmenter, outline
 
-    grey = as_grey(np.asarray(image))
-    return outline(choose_segmenter([grey], CellSettings(diameter=diameter)), grey)
+    settings = settings_from(CellSettings, locals())
+    grey, margin = filled(np.asarray(image))
+    return outline(choose_segmenter([grey], settings), grey, margin)

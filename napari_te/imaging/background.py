@@ -1,4 +1,7 @@
-"""The background of a frame: a smooth surface through the places where no cell is."""
+"""The background of a frame: a smooth surface through its darkest plateau.
+
+Labels only rule places out. A cell that has none is told by its light, as lying above the plateau.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +10,15 @@ from numpy.polynomial.legendre import legvander
 
 from napari_te.imaging.morphology import dilate, shrink
 
-DEGREES = (4, 2, 1, 0)
+Degrees = tuple[int, ...]
+"""Of surfaces that are fitted in turn. A supple one alone would climb into a large cell."""
+SURFACES: tuple[Degrees, ...] = ((1,), (1, 2), (2,), (1, 2, 4), (2, 4))
+LEVEL: Degrees = (0,)
+NEARLY_AS_GOOD = 0.9
+ROUNDS = 15
+PULL = 0.08
+"""How much a block above the surface counts at first, against one below it."""
+MOST_SHADOWS = 0.15
 MAX_BLOCKS = 3000
 MIN_SHARE_FOR_SURFACE = 0.1
 MIN_SHARE_EMPTY = 0.004
@@ -30,53 +41,67 @@ class OpenSpace:
         occupied = shrink(cells.view(np.uint8) * np.uint8(255), block) > 0
         return cls(block, ~dilate(occupied, max(clearance / block, 1)), occupied)
 
+    def is_free(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Which of these pixels lie away from every cell."""
+        return self.free[y // self.block, x // self.block]
+
     def corners(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The y and the x of the first pixel of the blocks at these flat positions."""
         rows, columns = np.divmod(blocks, self.free.shape[1])
         return self.block * rows, self.block * columns
 
-    def block_means(self, image: np.ndarray) -> np.ndarray:
-        """NaN for the blank margins that registration leaves."""
-        means = shrink(image, self.block).copy()
-        for lines in (means, means.T):
-            blank = np.count_nonzero(lines, axis=1) == 0
-            if blank.any():
-                lines[dilate(blank[:, None], 1)[:, 0]] = np.nan
-        return means
+
+@dataclass(frozen=True)
+class Plateau:
+    """A fitted surface, and the blocks that it rests on."""
+
+    coefficients: np.ndarray
+    design: np.ndarray
+    share: float
+    """Of the frame."""
+    spread: float
+    """The SD of a block around the surface."""
 
 
-def choose_degree(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> int | None:
-    """The richest surface that the empty places can carry, or None where there are none.
+def choose_surface(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> Degrees | None:
+    """The plainest surface that fits the empty places well, or None where there are none.
 
     In a confluent field the darkest places are cells, and subtracting them would eat the signal.
     """
-    means = space.block_means(image)
+    means = shrink(image, space.block)
     rims = np.flatnonzero(dilate(space.occupied, 1) & ~space.occupied & np.isfinite(means))
-    for degree in DEGREES:
-        if (fit := _fit(image, means, space, degree)) is None:
+    cells = np.flatnonzero(space.occupied)[::7]
+    closeness = {}
+    for degrees in (*SURFACES, LEVEL):
+        if (fit := _fit(image, means, space, degrees)) is None:
             continue
-        coefficients, design, share, spread = fit
-        above = means.ravel()[rims] - _design(rims, means.shape, degree) @ coefficients
-        level_rims = np.sum(above < 2.5 * spread) * has_cytoplasm
+        above = means.ravel()[rims] - _design(rims, means.shape, degrees[-1]) @ fit.coefficients
+        level_rims = np.sum(above < 2.5 * fit.spread) * has_cytoplasm
         if level_rims > 0.8 * len(rims):
             continue  # the plateau reaches up to the nuclei, so it is their cytoplasm
-        if degree == 0:  # or it is the cytoplasm of the dimmest few
-            return 0 if share >= max(MIN_SHARE_EMPTY, 3 * level_rims / means.size) else None
-        at_cells = _design(np.flatnonzero(space.occupied)[::7], means.shape, degree)
-        leverage = (at_cells @ np.linalg.pinv(design.T @ design) * at_cells).sum(axis=1)
-        if share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE:
-            return degree
-    return None
+        at_cells = _design(cells, means.shape, degrees[-1])
+        leverage = (at_cells @ np.linalg.pinv(fit.design.T @ fit.design) * at_cells).sum(axis=1)
+        if degrees == LEVEL:  # or it is the cytoplasm of the dimmest few
+            holds = fit.share >= max(MIN_SHARE_EMPTY, 3 * level_rims / means.size)
+        else:
+            holds = fit.share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE
+        if holds:
+            # Across a wide hole, a surface makes a dome of the glow around the cell.
+            magnified = (
+                np.mean(leverage) * len(fit.design) / fit.design.shape[1] if len(cells) else 1
+            )
+            closeness[degrees] = fit.share / fit.spread / np.sqrt(max(magnified, 1))
+    good = [own for own in closeness if closeness[own] >= NEARLY_AS_GOOD * max(closeness.values())]
+    return min(good, key=lambda own: (own[-1], -closeness[own]), default=None)
 
 
-def is_subtracted(raw: np.ndarray, space: OpenSpace) -> bool:
-    """Was a background taken off before, and what fell below 0 cut away?
+def is_subtracted(counts: np.ndarray, space: OpenSpace) -> bool:
+    """Was a background taken off before, and what fell below 0 cut away? Margins are NaN.
 
     Then many empty pixels are exactly 0, and the others too large to be single photons.
     """
-    blocks = np.flatnonzero(space.free & np.isfinite(space.block_means(raw.astype(np.float32))))
-    y, x = space.corners(blocks)
-    values = raw[y, x]
+    values = counts[space.corners(np.flatnonzero(space.free))]
+    values = values[np.isfinite(values)]
     if not len(values) or values.min() != 0 or np.mean(values == 0) < 0.03:
         return False
     return not values.any() or bool(
@@ -84,14 +109,14 @@ def is_subtracted(raw: np.ndarray, space: OpenSpace) -> bool:
     )
 
 
-def fit_background(image: np.ndarray, space: OpenSpace, degree: int) -> np.ndarray:
+def fit_background(image: np.ndarray, space: OpenSpace, degrees: Degrees) -> np.ndarray:
     """The background at each pixel; NaN if this frame has no empty place."""
-    means = space.block_means(image)
-    fit = _fit(image, means, space, degree)
+    means, degree = shrink(image, space.block), degrees[-1]
+    fit = _fit(image, means, space, degrees)
     if fit is None or degree == 0:
-        return np.full((1, 1), np.nan if fit is None else fit[0][0], np.float32)
+        return np.full((1, 1), np.nan if fit is None else fit.coefficients[0], np.float32)
     grid = np.zeros((degree + 1, degree + 1), np.float32)
-    grid[_terms(degree)] = fit[0]
+    grid[_terms(degree)] = fit.coefficients
     rows, columns = (
         legvander((np.arange(size) + 0.5) / (blocks * space.block) * 2 - 1, degree).astype("f4")
         for size, blocks in zip(image.shape, means.shape, strict=True)
@@ -120,34 +145,63 @@ def _pixel_noise(image: np.ndarray, space: OpenSpace, blocks: np.ndarray) -> flo
 
 
 def _fit(
-    image: np.ndarray, means: np.ndarray, space: OpenSpace, degree: int
-) -> tuple[np.ndarray, np.ndarray, float, float] | None:
-    """Sink a surface onto the darkest plateau of the free blocks.
-
-    Returns its coefficients, the plateau's design matrix, its share of the frame and its noise.
-    """
+    image: np.ndarray, means: np.ndarray, space: OpenSpace, degrees: Degrees
+) -> Plateau | None:
+    """Push a surface up against the free blocks, then settle it on those that it touches."""
     free = np.flatnonzero(space.free & np.isfinite(means))
     blocks = free[:: len(free) // MAX_BLOCKS + 1]
-    design, values = _design(blocks, means.shape, degree), means.ravel()[blocks].astype(float)
+    design, values = _design(blocks, means.shape, degrees[-1]), means.ravel()[blocks].astype(float)
     if len(blocks) < 5 * design.shape[1]:
         return None
-    kept, spread = np.ones(len(blocks), bool), 0.0
     dark = values <= np.quantile(values, 0.3)
     noise = (
         _pixel_noise(image, space, blocks[dark]) / space.block + 1e-4 * abs(values.min()) + 1e-12
     )
-    for _ in range(15):
-        part = design[kept]
-        coefficients = np.linalg.lstsq(part.T @ part, part.T @ values[kept], rcond=1e-10)[0]
+    orders = np.add(*_terms(degrees[-1]))
+    kept = _lowest(design[:, orders <= degrees[0]], values, noise)
+    for degree in degrees:
+        coefficients, kept, spread = _settle(design[:, orders <= degree], values, kept, noise)
+    return Plateau(coefficients, design[kept], kept.mean() * len(free) / means.size, spread)
+
+
+def _lowest(design: np.ndarray, values: np.ndarray, noise: float) -> np.ndarray:
+    """The values that a surface rests against, when it is pushed up to them from below."""
+    weights = np.ones(len(values))
+    for _ in range(ROUNDS // 2):
+        residuals = values - design @ _solve(design, values, weights)
+        weights = np.where(residuals > 0, PULL, 1) / (np.abs(residuals) + noise)
+    kept = residuals < max(2.5 * noise, np.quantile(residuals, PULL))
+    return _without_shadows(residuals, kept, noise)
+
+
+def _settle(
+    design: np.ndarray, values: np.ndarray, kept: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Refit until the values that lie within noise of the surface stay the same."""
+    for _ in range(ROUNDS):
+        coefficients = _solve(design, values, kept)
         residuals = values - design @ coefficients
         # Cells only add light, so the lower side tells how rough the background itself is.
         below = np.sqrt(2 * np.mean(np.minimum(residuals[kept], 0) ** 2))
-        spread = max(noise, 0.5 * below) if below > 1.5 * noise else max(noise, below)
-        plateau = residuals < (2.5 if below <= 1.5 * noise else 1.0) * spread
+        # Where that is far more than noise, the surface is still among cells and must sink.
+        spread = max(noise, 0.5 * below)
+        plateau = residuals < np.interp(below / noise, [1.1, 2], [2.5, 1]) * spread
+        plateau = _without_shadows(residuals, plateau, spread)
         changed, kept = (plateau != kept).sum(), plateau
         if changed <= 0.002 * len(kept):
             break
-    return coefficients, design[kept], kept.mean() * len(free) / means.size, spread
+    return coefficients, kept, spread
+
+
+def _without_shadows(residuals: np.ndarray, kept: np.ndarray, spread: float) -> np.ndarray:
+    """Dust and dark edges must not drag the surface down. If they are many, it is too high."""
+    shadows = residuals < -4 * spread
+    return kept & ~shadows if shadows.sum() < MOST_SHADOWS * kept.sum() else kept
+
+
+def _solve(design: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weighted = design.T * weights
+    return np.linalg.lstsq(weighted @ design, weighted @ values, rcond=1e-10)[0]
 
 
 def _terms(degree: int) -> tuple[np.ndarray, ...]:

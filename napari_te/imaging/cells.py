@@ -7,64 +7,54 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from napari_te.imaging.exposures import BLURRED, LOOK, MISSED, find_faults, look_at
 from napari_te.imaging.morphology import Objects
-from napari_te.imaging.segmentation import as_grey
-from napari_te.imaging.segmenters import Segmenter, choose_segmenter
-from napari_te.imaging.touching import Overlaps
+from napari_te.imaging.outlining import FramesToOutline
+from napari_te.imaging.touching import LOOK_AHEAD, Overlaps
 from napari_te.imaging.tracking import Tracker
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
-from napari_te.model.parallel import map_ahead
+from napari_te.model.parallel import map_ahead, with_next
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import Masks, TrackedFrame
 
 MAX_ID = 2**31 - 1
 
 
-def find_cells(movie: Movie, settings: CellSettings, threads: int = 1) -> Iterator[TrackedFrame]:
-    """Segment and track. Where only the segmented channel was skipped, the last masks stay."""
-    segmenter = movie_segmenter(movie, settings)
+def find_cells(
+    frames: FramesToOutline, settings: CellSettings, threads: int = 1
+) -> Iterator[TrackedFrame]:
+    """Segment and track. Where only the segmented channel is skipped or spoilt, the masks stay."""
+    movie, looks = frames.movie, np.zeros(frames.movie.shape[0], LOOK)
 
-    def outline(frame: int) -> Objects | None:
-        image = segmented_image(movie, settings, frame)
-        return None if image is None else segmenter(image)
+    def outline(frame: int) -> tuple[Objects, np.ndarray] | None:
+        image, margin = frames.read(frame) or (None, None)
+        looks[frame] = look_at(image, frames.segmenter.diameter, margin)
+        return None if image is None else (frames.segmenter(image, margin), image)
 
     tracker = Tracker(settings, mend_masks=True)
     nothing = last = tracker.add(Objects.of(np.zeros(movie.shape[2:], np.int32)))
-    for frame, objects in enumerate(map_ahead(outline, range(movie.shape[0]), threads)):
-        if objects is not None:
-            yield (last := tracker.add(objects))
+    outlined = map_ahead(outline, range(movie.shape[0]), threads)
+    for frame, (found, *coming) in enumerate(with_next(outlined, LOOK_AHEAD)):
+        first = max(frame - LOOK_AHEAD, 0)
+        fault = find_faults(looks[first : frame + len(coming) + 1])[frame - first]
+        if found is not None and fault not in (MISSED, BLURRED):
+            objects, image = found
+            later = [own[0] for own in coming if own is not None]
+            yield (last := _with_doubts(tracker.add(objects, None, image, later), objects))
         elif any(movie.plane(frame, channel) is not None for channel in range(movie.shape[1])):
             yield replace(last, parents={}, held=True)
         else:
             yield replace(nothing, drift=last.drift)
 
 
-def segmented_image(movie: Movie, settings: CellSettings, frame: int) -> np.ndarray | None:
-    """The sum of the channels in which cells are found, or None if one was not taken."""
-    if not settings.segment:
-        raise InputError("Choose the channel in which to find the cells (--segment).")
-    planes = [movie.plane(frame, movie.channel(channel)) for channel in settings.segment]
-    greys = [as_grey(plane) for plane in planes if plane is not None]
-    return sum(greys[1:], start=greys[0]) if len(greys) == len(planes) else None
-
-
-def movie_segmenter(movie: Movie, settings: CellSettings) -> Segmenter:
-    """One segmenter for all frames, so that masks stay steady."""
-    return choose_segmenter(_samples(movie, settings), settings)
-
-
-def _samples(movie: Movie, settings: CellSettings) -> Iterator[np.ndarray]:
-    """The first frame that was taken in each third of the movie."""
-    blank = True
-    for third in np.array_split(np.arange(movie.shape[0]), 3):
-        images = (segmented_image(movie, settings, int(frame)) for frame in third)
-        if (image := next((image for image in images if image is not None), None)) is not None:
-            blank = False
-            yield image
-    if blank:
-        channels = ", ".join(settings.segment)
-        raise InputError(f"No cells found in {movie.name}: channel {channels} is blank throughout.")
+def _with_doubts(tracked: TrackedFrame, found: Objects) -> TrackedFrame:
+    """Tracking may have parted or rejoined the objects; most of a cell's pixels decide."""
+    if found.doubtful is None or not found.doubtful.any():
+        return tracked
+    cells = Objects.from_pixels(found.shape, found.pixels, tracked.labels.ravel()[found.pixels])
+    doubtful = 2 * cells.sum(found.doubtful[found.owners]) > cells.areas
+    return replace(tracked, doubtful=tuple(cells.ids[doubtful].tolist()))
 
 
 def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[TrackedFrame]:

@@ -9,14 +9,12 @@ from scipy.spatial import KDTree
 
 CANDIDATES = 5
 UNLINKED_COST = 16.0
-DOUBT = 1.5
-"""A link is doubtful if another assignment costs less than this more; costs are log odds."""
 MIN_CELLS_FOR_DRIFT = 4
 
 
 @dataclass(frozen=True)
 class Links:
-    """Candidate links, as parallel arrays."""
+    """Candidate links, as parallel arrays. Costs are log odds."""
 
     tracks: np.ndarray
     cells: np.ndarray
@@ -68,8 +66,8 @@ def assign(links: Links, n_tracks: int, n_cells: int) -> np.ndarray:
     return np.where(chosen < n_cells, chosen, -1)
 
 
-def doubtful(links: Links, chosen: np.ndarray, n_cells: int) -> np.ndarray:
-    """The tracks that one swap, or one rival, would serve nearly as well."""
+def doubtful(links: Links, chosen: np.ndarray, n_cells: int, doubt: float) -> np.ndarray:
+    """The tracks that one swap, or one rival, would serve for less than `doubt` more."""
     taken = chosen[links.tracks] == links.cells
     cost_of = np.full(len(chosen), UNLINKED_COST)
     cost_of[links.tracks[taken]] = links.costs[taken]
@@ -82,6 +80,6 @@ def doubtful(links: Links, chosen: np.ndarray, n_cells: int) -> np.ndarray:
     swaps = zip(displaced.tolist(), chosen[track].tolist(), strict=True)
     fallback = np.array([known.get(swap, UNLINKED_COST) for swap in swaps])
     extra = cost - cost_of[track] + np.where(displaced >= 0, fallback - cost_of[displaced], 0)
-    close = extra < DOUBT
+    close = extra < doubt
     involved = np.concatenate([track[close], displaced[close]])
     return np.unique(involved[involved >= 0])

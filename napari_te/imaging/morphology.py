@@ -1,6 +1,6 @@
 """Quick operations on masks and label images."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -70,6 +70,8 @@ class Objects:
     """(pixel,) flat positions in the frame."""
     owners: np.ndarray
     """(pixel,) positions in `ids`."""
+    doubtful: np.ndarray | None = None
+    """(object,): which ones their segmenter is not sure of, if it can tell."""
 
     @classmethod
     def of(cls, labels: np.ndarray) -> "Objects":
@@ -92,6 +94,30 @@ class Objects:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def only(self, keep: np.ndarray) -> "Objects":
+        """The objects of an (object,) mask."""
+        return self.cropped(keep[self.owners])
+
+    def cropped(self, keep: np.ndarray) -> "Objects":
+        """What is left of the objects in a (pixel,) mask."""
+        left = Objects.from_pixels(self.shape, self.pixels[keep], self.owners[keep])
+        doubtful = None if self.doubtful is None else self.doubtful[left.ids]
+        return replace(left, ids=self.ids[left.ids], doubtful=doubtful)
+
+    def members(self, index: int) -> np.ndarray:
+        """The positions in `pixels` of one object's."""
+        order, ends = self._by_owner
+        return order[ends[index] - self.areas[index] : ends[index]]
+
+    def points(self, index: int) -> np.ndarray:
+        """(pixel, 2): the y and x of one object."""
+        return np.stack(np.divmod(self.pixels[self.members(index)], self.shape[1]), axis=1)
+
+    @cached_property
+    def _by_owner(self) -> tuple[np.ndarray, np.ndarray]:
+        narrow = self.owners.astype(np.min_scalar_type(len(self)))  # which numpy sorts by radix
+        return np.argsort(narrow, kind="stable"), np.cumsum(self.areas)
+
     def sum(self, values: np.ndarray) -> np.ndarray:
         """(object,): the sum of per-pixel values."""
         return np.bincount(self.owners, values, len(self))
@@ -112,6 +138,12 @@ class Objects:
         """(object,) in pixels."""
         return np.bincount(self.owners, minlength=len(self))
 
+    @property
+    def on_border(self) -> np.ndarray:
+        """(object,): which ones touch the edge of the frame."""
+        rim = np.concatenate([self.numbered[[0, -1]], self.numbered[:, [0, -1]].T], axis=None)
+        return np.bincount(rim.astype(int), minlength=len(self) + 1)[1:] > 0
+
     @cached_property
     def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
         """The y and the x of each pixel."""
@@ -122,6 +154,13 @@ class Objects:
     def centres(self) -> np.ndarray:
         """(object, 2): y and x."""
         return np.stack([self.sum(axis) for axis in self.coordinates], axis=1) / self.areas[:, None]
+
+    @property
+    def fullness(self) -> np.ndarray:
+        """(object,): the area over that of the ellipse with its moments; 1 only for an ellipse."""
+        y, x = (axis - self.centres[self.owners, i] for i, axis in enumerate(self.coordinates))
+        yy, xx, yx = (self.sum(moment) / self.areas for moment in (y * y, x * x, y * x))
+        return self.areas / (4 * np.pi * np.sqrt(np.maximum(yy * xx - yx**2, 1e-9)))
 
     @cached_property
     def diameter(self) -> float:

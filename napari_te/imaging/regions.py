@@ -5,10 +5,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from napari_te.imaging.morphology import Objects, blur, dilate, erode
+from napari_te.imaging.morphology import Objects, dilate, erode
+from napari_te.imaging.touching import Overlaps
 
 _THIRDS = np.full(3, 1 / 3, np.float32)
-MAX_GROWTH = 2.0  # nuclear diameters
 CYTOPLASM_LEVEL = 0.4
 """A pixel below this share of its own cell's cytoplasm is background."""
 
@@ -16,22 +16,22 @@ CYTOPLASM_LEVEL = 0.4
 class Regions:
     """The regions of one frame's cells. All list their pixels under the same owners.
 
-    With a `cytoplasm` image the objects are nuclei, and whole cells are grown from them.
+    With `bodies`, the outlines of whole cells, the objects are their nuclei.
     """
 
     def __init__(
-        self, objects: Objects, diameter: float, width: int, cytoplasm: np.ndarray | None = None
+        self, objects: Objects, diameter: float, width: int, bodies: Objects | None = None
     ) -> None:
         self.nucleus = objects
-        self._diameter, self._width, self._cytoplasm = diameter, width, cytoplasm
+        self._diameter, self._width, self._bodies = diameter, width, bodies
         self._gap = max(round(diameter / 12), 1)
 
     @cached_property
     def cell(self) -> Objects:
-        """The segmented object, or the cell grown from it."""
-        if self._cytoplasm is None:
+        """The segmented object, or the cell around it: no pixel where none was found."""
+        if self._bodies is None:
             return self.nucleus
-        return self._part(self._grow(self._cytoplasm))
+        return self._part(self._claim(self._bodies))
 
     @cached_property
     def core(self) -> Objects:
@@ -47,14 +47,14 @@ class Regions:
         highest = dilate(numbered, reach)
         alone = (highest == _lowest_nearby(numbered, reach)) & (highest > 0)
         alone &= ~dilate(numbered > 0, self._gap)
-        if self._cytoplasm is not None:
-            alone &= self.cell.numbered == highest
+        if self._bodies is not None:
+            alone &= (self.cell.numbered == highest) | (self.cell.numbered == 0)
         return self._part(highest, alone)
 
     @cached_property
     def cytoplasm(self) -> Objects:
         """The grown cell without its nucleus, or else the ring."""
-        if self._cytoplasm is None:
+        if self._bodies is None:
             return self.ring
         near_nucleus = dilate(self.nucleus.numbered > 0, self._gap)
         return _select(self.cell, ~near_nucleus.ravel()[self.cell.pixels])
@@ -75,28 +75,20 @@ class Regions:
         same = erode(objects.numbered, depth) == dilate(objects.numbered, depth)
         return same.ravel()[objects.pixels]
 
-    def _grow(self, image: np.ndarray) -> np.ndarray:
-        """Spread each nucleus, a pixel at a time, through what is as bright as its cytoplasm."""
-        smooth = blur(
-            np.nan_to_num(image, nan=float(np.nanmax(image))), max(self._diameter / 15, 1)
-        )
-        numbered = self.nucleus.numbered.copy()
-        near = self._part(
-            dilate(numbered, self._gap + 2), dilate(numbered > 0, self._gap + 2) & (numbered == 0)
-        )
-        level = near.sum(smooth.ravel()[near.pixels]) / np.maximum(near.areas, 1)
-        floors = np.append(np.inf, np.where(level > 0, CYTOPLASM_LEVEL * level, np.inf))
-        kernels = [
-            cv2.getStructuringElement(shape, (3, 3)) for shape in (cv2.MORPH_CROSS, cv2.MORPH_RECT)
-        ]
-        for step in range(round(MAX_GROWTH * self._diameter)):
-            reached = cv2.dilate(numbered, kernels[step % 2])
-            front = np.flatnonzero((numbered == 0) & (reached > 0))
-            owners = reached.ravel()[front]
-            lit = smooth.ravel()[front] > floors[owners.astype(np.intp)]
-            if not lit.any():
-                break
-            numbered.ravel()[front[lit]] = owners[lit]
+    def _claim(self, bodies: Objects) -> np.ndarray:
+        """Give each body to the nucleus in it; several share it by distance."""
+        nuclei, overlaps = self.nucleus, Overlaps.of(self.nucleus, bodies, np.zeros(2))
+        inside = overlaps.pixels > nuclei.areas[overlaps.before] / 2
+        tenants, homes = overlaps.before[inside], overlaps.now[inside]
+        names = np.zeros(len(bodies), nuclei.numbered.dtype)
+        names[homes] = tenants + 1
+        numbered = bodies.paint(names)
+        for body in np.flatnonzero(np.bincount(homes) > 1).tolist():
+            sharing, points = tenants[homes == body], bodies.points(body)
+            distances = np.linalg.norm(points[:, None] - nuclei.centres[sharing], axis=2)
+            numbered[*points.T] = sharing[distances.argmin(axis=1)] + 1
+        housed = np.isin(np.arange(len(nuclei)), tenants)
+        numbered.ravel()[nuclei.pixels] = (nuclei.owners + 1) * housed[nuclei.owners]
         return numbered
 
 

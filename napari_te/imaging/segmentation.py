@@ -142,28 +142,17 @@ def _plausible(objects: Objects, signal: np.ndarray, noise: float, diameter: flo
     dim = keep & (brightness < DIM)
     if dim.any():
         # A dim object must also look the part: full-sized, compact, and falling off at its rim.
-        in_dim = dim[objects.owners]
-        suspects = Objects.from_pixels(
-            objects.shape, objects.pixels[in_dim], objects.owners[in_dim]
-        )
-        y, x = (
-            axis - suspects.centres[suspects.owners, i]
-            for i, axis in enumerate(suspects.coordinates)
-        )
-        yy, xx, yx = (suspects.sum(moment) / suspects.areas for moment in (y * y, x * x, y * x))
-        ellipse = 4 * np.pi * np.sqrt(np.maximum(yy * xx - yx**2, 0))
+        suspects = objects.only(dim)
         nearby = erode(signal, max(0.15 * diameter, 1)).ravel()[suspects.pixels]
         drop = 1 - suspects.sum(nearby) / suspects.areas / level[dim]
-        keep[dim] = (
-            (size[dim] > SMALLEST_DIM_AREA) & (suspects.areas > 0.87 * ellipse) & (drop > 0.15)
-        )
+        keep[dim] = (size[dim] > SMALLEST_DIM_AREA) & (suspects.fullness > 0.87) & (drop > 0.15)
     return keep
 
 
 def _strongest_scale(image: np.ndarray) -> float:
     """The diameter at which bright blobs stand out most, in a pyramid of band-pass filters."""
     start = max(round(np.sqrt(image.size) / 1500), 1)
-    level = _without_uneven_light(blur(shrink(image, start), 1.0))
+    level = without_uneven_light(blur(shrink(image, start), 1.0))
     low, high = np.quantile(level[::3, ::3], [0.05, 0.995])
     # The root lets dim objects count beside bright ones.
     level = np.sqrt(np.maximum(level - low, 0) + 0.05 * (high - low))
@@ -179,7 +168,7 @@ def _strongest_scale(image: np.ndarray) -> float:
     return best
 
 
-def _without_uneven_light(image: np.ndarray) -> np.ndarray:
+def without_uneven_light(image: np.ndarray) -> np.ndarray:
     """A slope or a vignette would pass for one huge cell. Unlike a cell, a paraboloid fits it."""
     factor = max(min(image.shape) // 48, 1)
     floor = dilate(erode(shrink(image, factor), 3), 3)

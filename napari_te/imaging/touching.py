@@ -1,15 +1,20 @@
-"""Touching cells: the last frame settles whether touching cells are one or two."""
+"""Touching cells: the frames before and after settle whether they are one or two."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.morphology import Objects, dilate
 
 MOSTLY = 0.55
 PRESSED_TOGETHER = 0.75
 """Two cells whose union keeps this share of their areas touch; with less they overlap."""
 LARGEST_SINGLE = 1.5  # typical areas
+MOST_GROWTH = 1.3  # of a cell's area, in one frame
+LOOK_AHEAD = 4
+"""A cell that stays in two for more frames than this has divided."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,6 @@ class Mended:
 
     objects: Objects
     parted: np.ndarray
-    joined: np.ndarray
     merged: np.ndarray
     """Several cells on top of each other, which cannot be parted."""
 
@@ -51,54 +55,46 @@ class Mended:
 def part_and_rejoin(
     before: Objects,
     now: Objects,
+    later: Sequence[Objects],
     overlaps: Overlaps,
     areas_alone: np.ndarray,
     established: np.ndarray,
     may_join: np.ndarray,
 ) -> Mended:
-    """Part the cells that have come to touch, and rejoin a cell that fell in two.
+    """Part the cells that have come to touch, and rejoin a cell that fell apart for a while.
 
-    The arrays describe the earlier objects: the area when last seen alone, whether seen alone
-    more than once, and whether it may be rejoined again.
+    `later` are up to `LOOK_AHEAD` frames. The arrays describe the earlier objects: the area when
+    last seen alone, whether seen alone more than once, and whether it is known to be one cell.
     """
     typical = np.pi * now.diameter**2 / 4
     renamed = np.arange(len(now))
-    joined: list[int] = []
-    parted: list[int] = []
-    merged: list[int] = []
-
     pieces = overlaps.pixels > MOSTLY * now.areas[overlaps.now]
     for whole, parts in _several(overlaps.before[pieces], overlaps.now[pieces]):
-        area, radii = now.areas[parts].sum(), np.sqrt(now.areas[parts] / np.pi)
-        apart = np.linalg.norm(now.centres[parts] - now.centres[parts[0]], axis=1)
-        single = area < min(LARGEST_SINGLE * typical, 1.3 * before.areas[whole])
-        if may_join[whole] and single and (apart < 1.15 * (radii + radii[0])).all():
-            renamed[parts] = parts[0]
-            joined.append(parts[0])
-    owners = renamed[now.owners] if joined else now.owners.copy()
+        area = now.areas[parts].sum()
+        single = may_join[whole] and area < MOST_GROWTH * before.areas[whole]
+        if single and (established[whole] or area < LARGEST_SINGLE * typical):
+            places = [now.points(part) for part in parts]
+            if _are_one_piece(places, now.diameter) and not _stay_apart(places, later):
+                renamed[parts] = parts[0]
+    owners = renamed[now.owners]
 
     swallowed = overlaps.pixels > MOSTLY * before.areas[overlaps.before]
-    unions = _several(overlaps.now[swallowed], overlaps.before[swallowed])
-    inside = np.flatnonzero(np.isin(np.arange(len(now)), [u for u, _ in unions])[now.owners])
-    inside_owners, next_name = now.owners[inside], len(now)
-    for union, cells in unions:
+    merged, next_name = [], len(now)
+    for union, cells in _several(overlaps.now[swallowed], overlaps.before[swallowed]):
         area = now.areas[union]
         if not (established[cells].all() or area > LARGEST_SINGLE * typical):
             continue
         if area >= PRESSED_TOGETHER * areas_alone[cells].sum():
-            in_union = inside[inside_owners == union]
-            points = np.stack([axis[in_union] for axis in now.coordinates], axis=1)
-            owners[in_union] = next_name + _nearest_cell(
-                points, before.centres[cells], areas_alone[cells]
-            )
-            parted += range(next_name, next_name + len(cells))
+            earlier = [before.points(cell) for cell in cells]
+            nearest = _nearest_cell(now.points(union), earlier, areas_alone[cells])
+            owners[now.members(union)] = next_name + nearest
             next_name += len(cells)
         elif np.sort(areas_alone[cells])[-2] > 0.4 * areas_alone[cells].max():
             merged.append(union)
-    if not (joined or parted):
-        return Mended(now, *(np.isin(renamed, names) for names in (parted, joined, merged)))
+    if next_name == len(now) and len(np.unique(renamed)) == len(now):
+        return Mended(now, np.zeros(len(now), bool), np.isin(renamed, merged))
     objects = Objects.from_pixels(now.shape, now.pixels, owners)
-    return Mended(objects, *(np.isin(objects.ids, names) for names in (parted, joined, merged)))
+    return Mended(objects, objects.ids >= len(now), np.isin(objects.ids, merged))
 
 
 def _several(keys: np.ndarray, members: np.ndarray) -> list[tuple[int, np.ndarray]]:
@@ -106,7 +102,44 @@ def _several(keys: np.ndarray, members: np.ndarray) -> list[tuple[int, np.ndarra
     return [(key, members[keys == key]) for key in np.flatnonzero(np.bincount(keys) > 1).tolist()]
 
 
-def _nearest_cell(points: np.ndarray, centres: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Divide points among discs of these areas, moved together to where the points now are."""
-    centres = centres + points.mean(axis=0) - np.average(centres, axis=0, weights=areas)
-    return (np.square(points[:, None] - centres).sum(axis=2) - areas / np.pi).argmin(axis=1)
+def _are_one_piece(parts: Sequence[np.ndarray], diameter: float) -> bool:
+    """Do these (y, x) points touch, but for cracks of up to a tenth of a diameter?"""
+    points = np.concatenate(parts)
+    mask = _mask(points - points.min(axis=0), np.ptp(points, axis=0) + 1)
+    return cv2.connectedComponents(dilate(mask, max(diameter / 20, 1)))[0] == 2
+
+
+def _stay_apart(parts: Sequence[np.ndarray], later: Sequence[Objects]) -> bool:
+    """Follow each part to what covers most of it. A part that is lost, or the end, says no."""
+    for objects in later:
+        covers = (np.bincount(objects.numbered[*own.T].astype(int))[1:] for own in parts)
+        found = {int(cover.argmax()) for cover in covers if len(cover)}
+        if len(found) < 2:
+            return False
+        parts = [objects.points(own) for own in found]
+    return len(later) == LOOK_AHEAD
+
+
+def _nearest_cell(
+    points: np.ndarray, earlier: Sequence[np.ndarray], areas: np.ndarray
+) -> np.ndarray:
+    """Divide points among earlier masks, moved together to where the points now are.
+
+    Each mask is widened to its share of `areas`, or the border would wander from frame to frame.
+    """
+    step = np.rint(points.mean(axis=0) - np.concatenate(earlier).mean(axis=0)).astype(int)
+    everything = np.concatenate([points - step, *earlier])
+    corner, shape = everything.min(axis=0) - 1, np.ptp(everything, axis=0) + 3
+    distances = []
+    for own, area in zip(earlier, areas * len(points) / areas.sum(), strict=True):
+        mask = _mask(own - corner, shape)
+        outside, inside = (cv2.distanceTransform(side, cv2.DIST_L2, 5) for side in (1 - mask, mask))
+        widening = np.sqrt(area / np.pi) - np.sqrt(len(own) / np.pi)
+        distances.append((outside - inside)[*(points - step - corner).T] - widening)
+    return np.argmin(distances, axis=0)
+
+
+def _mask(points: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    mask = np.zeros(shape, np.uint8)
+    mask[*points.T] = 1
+    return mask

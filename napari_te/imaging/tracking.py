@@ -1,23 +1,27 @@
 """Following cells from frame to frame, by distance and overlap. A doubtful link is not made."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from napari_te.imaging import linking
+from napari_te.imaging.habits import Habits
 from napari_te.imaging.morphology import Objects
 from napari_te.imaging.touching import Overlaps, part_and_rejoin
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import TrackedFrame
 
-MAX_FRAMES_JOINED = 2
+SLOW = 0.15
+"""Where the typical move is below this many diameters, position and overlap settle the links."""
 TRACK = np.dtype(
     [
         ("id", int),
         ("centre", float, 2),
         ("area", float),
+        ("brightness", float),
         ("area_alone", float),  # when it was last seen without a touching neighbour
         ("seen_alone", int),
-        ("joined", int),
         ("missed", int),
         ("merged", bool),
     ]
@@ -37,37 +41,49 @@ class Tracker:
         self._drift = np.zeros(2)
         self._next_id = 1
 
-    def add(self, objects: Objects, ids: np.ndarray | None = None) -> TrackedFrame:
-        """Track the next frame. With `ids` for its objects, only the drift is worked out."""
+    def add(
+        self,
+        objects: Objects,
+        ids: np.ndarray | None = None,
+        image: np.ndarray | None = None,
+        later: Sequence[Objects] = (),
+    ) -> TrackedFrame:
+        """Track the next frame. With `ids` for its objects, only the drift is worked out.
+
+        Its `image` tells fast cells apart, and `later` frames a division from a broken mask.
+        """
         if not len(objects):  # a dropped frame says nothing of the cells
             return TrackedFrame(np.zeros(objects.shape, np.int32), self._drift_so_far())
         if self._before is None or ids is not None:
             if self._before is not None:
                 self._follow_stage(self._before, objects)
-            cells = _describe(objects)
+            cells = _describe(objects, image)
             cells["id"] = np.arange(1, len(objects) + 1) if ids is None else ids
             return self._remember(objects, cells, self._tracks[:0], {})
 
         before, tracks = self._before, self._tracks
         shift, move = self._follow_stage(before, objects)
         overlaps = Overlaps.of(before, objects, shift)
-        cells = _describe(objects)
+        parted = merged = np.zeros(len(objects), bool)
         if self._mend_masks:
             last = tracks[: len(before)]
-            may_join = (last["joined"] < MAX_FRAMES_JOINED) & ~last["merged"]
-            found = part_and_rejoin(
-                before, objects, overlaps, last["area_alone"], last["seen_alone"] > 1, may_join
-            )
+            known = last["area_alone"], last["seen_alone"] > 1, ~last["merged"]
+            found = part_and_rejoin(before, objects, later, overlaps, *known)
             if found.objects is not objects:
-                objects = found.objects
-                overlaps, cells = Overlaps.of(before, objects, shift), _describe(objects)
-            cells["joined"], cells["merged"] = found.joined, found.merged
-            cells["seen_alone"] = ~found.parted
+                overlaps = Overlaps.of(before, found.objects, shift)
+            objects, parted, merged = found.objects, found.parted, found.merged
+        cells = _describe(objects, image)
+        cells["merged"], cells["seen_alone"] = merged, ~parted
 
-        links = self._candidates(cells, overlaps, move, objects.diameter)
+        habits = Habits(move)
+        links = self._candidates(cells, overlaps, habits, objects.diameter)
         chosen = linking.assign(links, len(tracks), len(cells))
+        for _ in range(2 if move > SLOW * objects.diameter else 0):
+            habits = Habits.of(tracks[chosen >= 0], cells[chosen[chosen >= 0]]) or habits
+            links = self._candidates(cells, overlaps, habits, objects.diameter)
+            chosen = linking.assign(links, len(tracks), len(cells))
         ended = np.zeros(len(tracks), bool)
-        ended[linking.doubtful(links, chosen, len(cells))] = True
+        ended[linking.doubtful(links, chosen, len(cells), habits.doubt)] = True
         mothers = _find_divisions(tracks, cells, chosen)
         ended[list(mothers.values())] = True
         ended |= (chosen >= 0) & cells["merged"][chosen] & ~tracks["merged"]
@@ -93,10 +109,10 @@ class Tracker:
         return shift, move
 
     def _candidates(
-        self, cells: np.ndarray, overlaps: Overlaps, move: float, diameter: float
+        self, cells: np.ndarray, overlaps: Overlaps, habits: Habits, diameter: float
     ) -> linking.Links:
         tracks = self._tracks
-        spread = np.sqrt(1 + tracks["missed"]) * max(move / 1.18, 0.1 * diameter)
+        spread = np.sqrt(1 + tracks["missed"]) * max(habits.move / 1.18, 0.1 * diameter)
         reach = np.clip(5 * spread, diameter, 5 * diameter)
         if self._settings.max_move:
             reach = np.sqrt(1 + tracks["missed"]) * self._settings.max_move
@@ -110,8 +126,10 @@ class Tracker:
         areas = tracks["area"][track], cells["area"][cell]
         # Heavy tails: now and then a cell does leap, or change its size.
         costs = 4 * np.log1p((distance / spread[track]) ** 2 / 6)
-        costs += 1.5 * np.log1p((np.log(areas[0] / areas[1]) / 0.25) ** 2)
-        costs += 2 * tracks["missed"][track] - 2 * shared / (areas[0] + areas[1] - shared)
+        costs += habits.cost_of_looks(tracks[track], cells[cell])
+        costs += 2 * tracks["missed"][track] - habits.overlap_gain * shared / (
+            areas[0] + areas[1] - shared
+        )
         return linking.Links(track, cell, costs)
 
     def _remember(
@@ -127,8 +145,12 @@ class Tracker:
         return float(self._drift[0]), float(self._drift[1])
 
 
-def _describe(objects: Objects) -> np.ndarray:
+def _describe(objects: Objects, image: np.ndarray | None) -> np.ndarray:
     cells = np.zeros(len(objects), TRACK)
+    cells["brightness"] = 1
+    if image is not None:
+        light = objects.sum(image.ravel()[objects.pixels]) / objects.areas - image[::8, ::8].min()
+        cells["brightness"] = np.maximum(light, 1e-30)
     cells["centre"], cells["seen_alone"] = objects.centres, 1
     cells["area"] = cells["area_alone"] = objects.areas
     return cells
@@ -141,7 +163,6 @@ def _continue(tracks: np.ndarray, cells: np.ndarray, at: np.ndarray) -> None:
         cells["seen_alone"][at], cells["area"][at], tracks["area_alone"]
     )
     cells["seen_alone"][at] += tracks["seen_alone"]
-    cells["joined"][at] *= 1 + tracks["joined"]
     cells["merged"][at] |= tracks["merged"]
 
 

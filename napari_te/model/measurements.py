@@ -1,5 +1,7 @@
 """Per-cell channel sums: what `imaging` hands to `sensors`."""
 
+import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +21,12 @@ class Probe:
         """The name of a channel's sum, of the "pixels" summed, or of those "lost" to saturation."""
         return f"{self.region} {'+'.join(map(str, self.channels))} {part}"
 
+    def raw_means(self, columns: Columns, channel: int) -> np.ndarray:
+        """Each row's mean with its background, or NaN."""
+        pixels = columns[self.column("pixels")]
+        means = columns[self.column(channel)] / np.where(pixels > 0, pixels, np.nan)
+        return means + columns[f"background {channel}"]
+
 
 @dataclass(frozen=True, eq=False)
 class Measurements:
@@ -36,6 +44,8 @@ class Measurements:
     """Seconds since the first frame."""
     channel_delays: np.ndarray | None
     notes: tuple[str, ...] = ()
+    spoilt: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    """For each fault of a plane, the frames in which it made that channel's values NaN."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,11 @@ class Movie:
         image = self.read_plane(frame, channel)
         return image if image is not None and image.any() else None
 
+    def planes(self, frame: int, channels: Sequence[int]) -> dict[int, np.ndarray] | None:
+        """The raw images of several channels, or None if any was dropped."""
+        found = {c: image for c in channels if (image := self.plane(frame, c)) is not None}
+        return found if len(found) == len(channels) else None
+
     def channel(self, channel: int | str) -> int:
         """The index of a channel given by number or name."""
         return find_channel(channel, self.channel_names, self.name)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -24,3 +25,13 @@ def map_ahead(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def with_next(items: Iterable[Item], count: int) -> Iterator[tuple[Item, ...]]:
+    """Each item with the `count` after it, or as many as are left."""
+    items = iter(items)
+    window = deque(islice(items, count + 1))
+    while window:
+        yield tuple(window)
+        window.popleft()
+        window.extend(islice(items, 1))

@@ -28,5 +28,7 @@ class TrackedFrame:
     """The ids of masks that hold more than one cell."""
     parents: dict[int, int] = field(default_factory=dict)
     """The mother of each cell that is born in this frame."""
+    doubtful: tuple[int, ...] = ()
+    """The ids of masks that their segmenter is not sure of."""
     held: bool = False
     """The segmented channel was not taken in this frame, so the last masks were kept."""

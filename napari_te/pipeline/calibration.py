@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_te.io.cache import Entry
+from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.measurements import Calibration
 from napari_te.model.settings.cells import CellSettings
@@ -13,7 +14,7 @@ from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.pipeline.finding import find_all_cells
 from napari_te.pipeline.measuring import measure_all
-from napari_te.pipeline.opening import open_movies
+from napari_te.pipeline.opening import Opened, open_movies
 from napari_te.pipeline.stage import Work
 from napari_te.pipeline.tracked import TrackedField, tracked_fields
 from napari_te.sensors.calibration import fit_bleed_through
@@ -70,6 +71,7 @@ def controls_in(settings: TraceSettings) -> list[Control]:
 
 def calibrate(
     work: Work,
+    opened: Opened,
     *,
     controls: Sequence[Control] = (),
     reading: MovieSettings | None = None,
@@ -78,9 +80,10 @@ def calibrate(
 ) -> Calibrated:
     """Without controls there is nothing to fit, and no other setting matters."""
     fits, columns, entries = [], [], []
+    names = opened.fields[0].movie.channel_names if opened.fields else ()
     for control in controls:
         assert reading and cells and measure
-        tracked = _measured(replace(work, scheduler=None), control, reading, cells, measure)
+        tracked = _measured(replace(work, scheduler=None), control, names, reading, cells, measure)
         movie, sums = tracked[0].field.movie, tracked[0].sums
         assert sums is not None
         measured = [one.edited().measurements for one in tracked]
@@ -98,22 +101,27 @@ def calibrate(
 def _measured(
     work: Work,
     control: Control,
+    channel_names: Sequence[str],
     reading: MovieSettings,
     cells: CellSettings,
     measure: MeasureSettings,
 ) -> tuple[TrackedField, ...]:
     """Control cells are found in their dye's channel, the only one sure to show them."""
     segment = (control.dye_channel,)
+    # A region that is empty in the experiment's fields may hold cells here.
+    background = "auto" if parse_regions(measure.background) else measure.background
     try:
         inputs = [((str(control.path),), ())]
         opened = open_movies(work, inputs=inputs, reading=reading, join_channels=True)
+        ordered = (replace(f, movie=f.movie.ordered_like(channel_names)) for f in opened.fields)
+        opened = replace(opened, fields=tuple(ordered))
         cells = cells.changed(segment=segment, diameter=None)
         found = find_all_cells(work, opened, settings=cells, labels=[None])
         measured = measure_all(
             work,
             opened,
             found,
-            settings=measure.changed(grow_into=None, align=False),
+            settings=measure.changed(grow_into=None, align=False, background=background),
             segment=segment,
             wanted=[(("cell",), {*segment, *control.other_channels})],
             unmix=(),

@@ -10,10 +10,12 @@ from napari_te.entropy.checks import check_names
 from napari_te.imaging.cell_measures import measure_names
 from napari_te.imaging.cells import check_masks
 from napari_te.io.errors import require_file
+from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
 from napari_te.model.long_form import DEFAULT_CONDITION, PLACE
 from napari_te.model.traces import Traces
+from napari_te.pipeline.channels import check_numbers
 from napari_te.pipeline.curation import check_fields
 from napari_te.pipeline.finding import given_labels
 from napari_te.pipeline.opening import Field, Opened
@@ -45,6 +47,13 @@ def _checks(
 ) -> Iterator[Callable[[], None]]:
     sizes = Counter(field.row for field in opened.fields)
     yield partial(check_copies, opened, experiment.inputs)
+    chosen = [
+        *experiment.cells.segment,
+        *experiment.traces.unmix,
+        experiment.measure.grow_into or "",
+    ]
+    chosen += [name for reporter in experiment.traces.reporters for name in reporter.channels]
+    yield partial(check_numbers, [field.movie for field in opened.fields], chosen)
     for field in opened.fields:
         yield partial(_check_cells, experiment, field, sizes[field.row], work)
     if until != "cells":
@@ -79,6 +88,12 @@ def _check_measuring(experiment: Experiment, opened: Opened) -> None:
         bind(experiment.traces, movie.channel_names, movie.name)
         if settings.grow_into is not None:
             movie.channel(settings.grow_into)
+    names = {field.name for field in opened.fields}
+    if unknown := {region.field for region in parse_regions(settings.background)} - {"", *names}:
+        raise InputError(
+            f"There is a background region for {', '.join(sorted(unknown))}, but no such field."
+            " Correct its name under Background, or take it out."
+        )
     for path in filter(None, (settings.dark, settings.flat)):
         require_file(path)
 

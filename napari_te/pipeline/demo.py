@@ -7,7 +7,7 @@ from napari_te.model.experiment import Experiment, Input
 from napari_te.model.progress import Progress, no_progress
 from napari_te.simulate.movie import SENSORS, Simulation
 
-DEMO = Simulation()
+DEMO = Simulation(lifelike=True)
 REPORTERS = [f"{name}=ratio:{name} FRET/{name} donor" for name in SENSORS]
 
 
@@ -23,4 +23,6 @@ def simulated_experiment(
         if not paths[-1].exists():
             write_movie(paths[-1], field.movie)
     inputs = [Input(files=paths, stimulus_frame=simulation.stimulus_frame)]
-    return Experiment(inputs=inputs).with_options({"segment": "nuclei", "reporters": REPORTERS})
+    # The sum of donor and FRET changes least when a sensor responds.
+    segment = [f"{SENSORS[0]} donor", f"{SENSORS[0]} FRET"] if simulation.lifelike else "nuclei"
+    return Experiment(inputs=inputs).with_options({"segment": segment, "reporters": REPORTERS})

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_te.imaging.cells import adopt_masks, find_cells
+from napari_te.imaging.outlining import FramesToOutline
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.experiments import LAYER
 from napari_te.io.identity import Files, Pixels, Source
@@ -54,6 +55,12 @@ class Outlines:
     def basis(self) -> str:
         """What an edit notes, to know these outlines again."""
         return f"{int(self.record['checksum']):08x}"
+
+    @property
+    def found_with(self) -> tuple[str, float] | None:
+        """The method and the diameter; None for labels that were given, or saved in format 1."""
+        record = self.record
+        return (str(record["method"]), float(record["diameter"])) if "method" in record else None
 
     def labels(self, frame: int) -> np.ndarray:
         """int32 (y, x)."""
@@ -103,13 +110,15 @@ def find_all_cells(
     work: Work, opened: Opened, *, settings: CellSettings, labels: Sequence[str | None]
 ) -> PerField[Outlines]:
     """`labels` names, for each input, those that are given."""
-    jobs = []
+    jobs, model = [], None
+    if settings.cellpose_model and Path(settings.cellpose_model).is_file():
+        model = work.watch(Files([settings.cellpose_model]))
     for field in opened.fields:
         given = given_labels(labels[field.row], field, work)
         if given is not None:
             work.watch(given.source)
         channels = [field.movie.channel(channel) for channel in settings.segment]
-        jobs.append((field, (settings.changed(segment=channels), given)))
+        jobs.append((field, (settings.changed(segment=channels), given, model)))
     kept = run_fields(work, "Finding cells", _track, jobs)
     outlines = {}
     for field in (field for field in opened.fields if field.name in kept.outputs):
@@ -135,11 +144,19 @@ def given_labels(labels: str | None, field: Field, work: Work) -> GivenLabels | 
 
 
 def _track(
-    effort: Effort, field: Field, settings: CellSettings, given: GivenLabels | None
+    effort: Effort,
+    field: Field,
+    settings: CellSettings,
+    given: GivenLabels | None,
+    model: Files | None,
 ) -> Arrays:
+    """The file of a `model` is an argument so that its content is part of the cache's key."""
     movie = field.movie
+    found_with: Arrays = {}
     if given is None:
-        frames = find_cells(movie, settings, effort.threads)
+        images = FramesToOutline(movie, settings)
+        frames, segmenter = find_cells(images, settings, effort.threads), images.segmenter
+        found_with = {"method": segmenter.method, "diameter": segmenter.diameter}
     else:
         frames = adopt_masks(movie, given.read(movie), settings)
     history: list[TrackedFrame] = []
@@ -168,7 +185,9 @@ def _track(
         for t, frame in enumerate(history)
         for cell, mother in frame.parents.items()
     ]
-    return {
+    doubtful = [(t, cell) for t, frame in enumerate(history) for cell in frame.doubtful]
+    return found_with | {
+        "doubtful": np.array(doubtful, int).reshape(-1, 2),
         "drift": [frame.drift for frame in history],
         "held": sum(frame.held for frame in history),
         "events": np.array(events, int).reshape(-1, 4),

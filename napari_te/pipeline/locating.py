@@ -18,7 +18,7 @@ from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.channels import differ_in_order
 from napari_te.pipeline.opening import NOT_OPEN, Field
 from napari_te.pipeline.stage import Done, Outdated, Watched
-from napari_te.pipeline.tracked import TrackedField
+from napari_te.pipeline.tracked import SAME_SUMS, TrackedField
 
 Paths = tuple[str, ...]
 
@@ -109,7 +109,9 @@ def _is_its_movie(field: Field, tracked: TrackedField, pulse: Pulse) -> bool:
         return same_part and field.source.identity(pulse) == tracked.outlines.movie
     last, again = field.movie.shape[0] - 1, replace(tracked, field=field)
     pulse()
+    grown = tracked.sums is not None and tracked.sums.recipe.settings.grow_into is not None
+    tolerance = 0.15 if grown else SAME_SUMS  # format 1 drew other outlines around the nuclei
     try:
-        return all(again.reproduces(frame) for frame in (last // 2, last))
+        return all(again.reproduces(frame, tolerance) for frame in (last // 2, last))
     except InputError:
         return True  # nothing to compare with; it is shown, and measured only under new outlines

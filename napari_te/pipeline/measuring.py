@@ -11,6 +11,7 @@ from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.identity import Files
 from napari_te.io.movies import read_movies
+from napari_te.model.drawn_regions import parse_regions, regions_of, write_regions
 from napari_te.model.errors import InputError
 from napari_te.model.measurements import Columns, Probe
 from napari_te.model.parallel import map_ahead
@@ -55,9 +56,12 @@ class Recipe:
             for probe in probes_for(regions, channels, unmix, movie.channel_names, movie.name)
         }
         grow = None if settings.grow_into is None else movie.channel(settings.grow_into)
+        background = settings.background
+        if parse_regions(background):
+            background = write_regions(regions_of(background, field.name)) or "auto"
         return cls(
             tuple(sorted(probes)),
-            settings.changed(dark=None, flat=None, grow_into=grow),
+            settings.changed(dark=None, flat=None, grow_into=grow, background=background),
             movie.channel(segment[0]) if segment else None,
             *(Files([path]) if path else None for path in (settings.dark, settings.flat)),
         )
@@ -81,8 +85,8 @@ class Sums:
     entry: Entry
     recipe: Recipe
 
-    def load(self, field: str) -> tuple[Columns, list[str]]:
-        """A row for each frame and cell, in that order; and the notes."""
+    def load(self, field: str) -> tuple[Columns, list[str], np.ndarray]:
+        """A row for each frame and cell, in that order; the notes; and the faults of the planes."""
         if (columns := self.entry.load()) is None:
             raise InputError(
                 f"The measurements of {field} in the work folder are damaged or gone. Extract the"
@@ -93,7 +97,7 @@ class Sums:
             field + note.removeprefix(measured_as) if note.startswith(measured_as) else note
             for note in columns.pop("notes").tolist()
         ]
-        return columns, notes
+        return columns, notes, columns.pop("faults", np.empty((0, 0), str))  # none in format 1
 
 
 def measure_all(
@@ -123,13 +127,15 @@ def _measure(effort: Effort, field: Field, outlines: Outlines, recipe: Recipe) -
         rows.append(columns)
         effort.tick(1)
     joined = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
-    return joined | {"notes": np.array(measurer.notes, str), "field": field.name}
+    notes = np.array(measurer.notes, str)
+    return joined | {"notes": notes, "faults": measurer.faults(joined), "field": field.name}
 
 
 def _mean_image(file: Files, field: Field) -> np.ndarray:
     """(channel, y, x) of a dark or flat-field file; several frames are averaged."""
     n_channels = field.movie.shape[1]
     movie = read_movies(file.paths, MovieSettings(split_view=field.reading.split_view))[0]
+    movie = movie.ordered_like(field.movie.channel_names)
     if movie.shape[:2] == (n_channels, 1) and n_channels > 1:  # a plain stack of the channels
         movie = read_movies(file.paths, MovieSettings(axes="CYX"))[0]
     frames, channels = movie.shape[:2]

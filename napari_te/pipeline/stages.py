@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from napari_te.model.experiment import Experiment
+from napari_te.model.settings.measuring import MeasureSettings
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.pipeline import calibration, finding, measuring, opening, tables, traces
 from napari_te.pipeline.curation import match_edits
@@ -17,6 +18,10 @@ BASELINE = ("normalise", "baseline", "bleaching")
 def _formulas(e: Experiment) -> TraceSettings:
     defaults = {name: TraceSettings.model_fields[name].default for name in BASELINE}
     return e.traces.model_copy(update=defaults)
+
+
+def _summing(e: Experiment) -> MeasureSettings:
+    return e.measure.model_copy(update={"image_smoothing": None})  # which is for pictures alone
 
 
 def _baseline(e: Experiment) -> dict[str, Any]:
@@ -39,7 +44,7 @@ def _files(e: Experiment) -> dict[str, Any]:
 def _controls(e: Experiment) -> dict[str, Any]:
     if not (controls := calibration.controls_in(e.traces)):
         return {}
-    return {"controls": controls, "reading": e.movie, "cells": e.cells, "measure": e.measure}
+    return {"controls": controls, "reading": e.movie, "cells": e.cells, "measure": _summing(e)}
 
 
 def _cells(e: Experiment) -> dict[str, Any]:
@@ -48,7 +53,7 @@ def _cells(e: Experiment) -> dict[str, Any]:
 
 def _sums(e: Experiment) -> dict[str, Any]:
     return {
-        "settings": e.measure,
+        "settings": _summing(e),
         "segment": e.cells.segment,
         "wanted": {(r.regions, frozenset(r.channels)) for r in e.traces.reporters},
         "unmix": e.traces.unmix,
@@ -84,7 +89,7 @@ def _screen(e: Experiment) -> dict[str, Any]:
 FROM_MOVIES = (
     Stage("open", "data", opening.open_movies, (), _files),
     # Controls are small, and a wrong one must show before the long work on the movies.
-    Stage("calibrate", "traces", calibration.calibrate, (), _controls),
+    Stage("calibrate", "traces", calibration.calibrate, ("open",), _controls),
     Stage("find cells", "cells", finding.find_all_cells, ("open",), _cells),
     Stage("match edits", "cells", match_edits, ("find cells",), _edits),
     Stage("measure", "traces", measuring.measure_all, ("open", "find cells"), _sums),

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_te.imaging.cell_measures import OF_TRACKS, measure_names
+from napari_te.imaging.faulty_planes import blank_faulty_planes, describe_faults
 from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.identity import digest
@@ -18,7 +19,9 @@ from napari_te.pipeline.measuring import Sums
 from napari_te.pipeline.opening import Field
 from napari_te.pipeline.scheduling import PerField
 
-TRACKING_COLUMNS = ("merged", "mother")
+TRACKING_COLUMNS = ("merged", "mother", "doubtful")
+SAME_SUMS = 0.01
+"""Most cells' means agree this well, if another version fitted the background or aligned."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class TrackedField:
 
     def edited(self) -> Edited:
         """Cuts and joins rename rows; a repainted frame is measured again, once."""
-        columns, notes = self._unedited()
+        columns, notes, faults = self._unedited()
         unmatched, removed = [], set()
         for count, edit in enumerate(self.edits, start=1):
             if not self._matches(edit, columns):
@@ -79,6 +82,7 @@ class TrackedField:
                 _rename(columns["mother"], columns["frame"] - 1, edit)
         drift, movie = self.outlines.record["drift"], self.field.movie
         columns |= {name: measure(columns, drift) for name, measure in OF_TRACKS.items()}
+        spoilt = blank_faulty_planes(columns, faults, self._sums.recipe.probes)
         measured = Measurements(
             columns,
             tuple(name for name in measure_names() if name in columns),
@@ -87,21 +91,26 @@ class TrackedField:
             movie.channel_names,
             movie.times,
             movie.channel_delays,
-            (*movie.notes, *notes),
+            (*movie.notes, *notes, *describe_faults(faults, movie)),
+            spoilt,
         )
         return Edited(measured, tuple(unmatched), frozenset(removed))
 
-    def reproduces(self, frame: int) -> bool:
+    def reproduces(self, frame: int, tolerance: float = SAME_SUMS) -> bool:
         """Does the movie, under the outlines, give the sums that are kept for a frame?"""
-        kept, _ = self._sums.load(self.name)
-        rows = kept["frame"] == frame
+        kept = self._sums.load(self.name)[0]
+        kept = {name: values[kept["frame"] == frame] for name, values in kept.items()}
         again = self.measurer.measure(frame, self.outlines.labels(frame))
-        return all(
-            values.shape == kept[name][rows].shape
-            and np.allclose(values, kept[name][rows], rtol=1e-4, atol=0.01, equal_nan=True)
-            for name, values in again.items()
-            if name in kept
-        )
+        if not np.array_equal(again["cell"], kept["cell"]):
+            return False
+        for probe in self._sums.recipe.probes:
+            for channel in probe.channels:
+                now, then = (probe.raw_means(own, channel) for own in (again, kept))
+                both = np.isfinite(now + then)
+                errors = np.abs(now - then)[both] > tolerance * np.abs(then[both])
+                if 2 * (errors.sum() + np.sum(np.isfinite(now) != np.isfinite(then))) > len(now):
+                    return False
+        return True
 
     def entries(self) -> list[Entry]:
         """All the cached work behind it."""
@@ -116,9 +125,9 @@ class TrackedField:
             raise InputError(f"{self.name} is not measured yet. Extract the traces first.")
         return self.sums
 
-    def _unedited(self) -> tuple[Columns, list[str]]:
+    def _unedited(self) -> tuple[Columns, list[str], np.ndarray]:
         """The sums, with what tracking knows of each row."""
-        (columns, notes), record = self._sums.load(self.name), self.outlines.record
+        (columns, notes, faults), record = self._sums.load(self.name), self.outlines.record
         if held := int(record["held"]):
             notes.append(
                 f"{self.name}: the last outlines were kept for {held} frames without the segmented"
@@ -127,9 +136,11 @@ class TrackedField:
         frame, cell, *events = record["events"].T
         rows = columns["frame"] * 2**31 + columns["cell"]  # ascending
         at = np.searchsorted(rows, frame * 2**31 + cell)
-        for name, values in zip(TRACKING_COLUMNS, events, strict=True):
+        for name, values in zip(("merged", "mother"), events, strict=True):
             columns[name] = np.bincount(at, values, len(rows))
-        return columns, notes
+        doubtful = record.get("doubtful", np.empty((0, 2), int))  # format 1 has none
+        columns["doubtful"] = 1.0 * np.isin(rows, doubtful @ [2**31, 1])
+        return columns, notes, faults
 
     def _matches(self, edit: Edit, columns: Columns) -> bool:
         n_frames, _, height, width = self.field.movie.shape
@@ -201,6 +212,7 @@ def _with_frame(columns: Columns, fresh: Columns, frame: int) -> Columns:
         return np.array([known.get(cell, 0.0) for cell in fresh["cell"].tolist()])
 
     fresh |= {name: as_before(name) for name in TRACKING_COLUMNS}
-    # A mask that was repainted is the user's word against a suspected merge.
-    fresh["merged"] *= as_before("area") == fresh["area"]
+    # A mask that was repainted is the user's word against a suspected merge, or a doubt.
+    for name in ("merged", "doubtful"):
+        fresh[name] *= as_before("area") == fresh["area"]
     return {name: np.concatenate([values[~old], fresh[name]]) for name, values in columns.items()}

@@ -105,9 +105,11 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
     return layers
 
 
-def reporter_layers(analysis: Analysis, tracked: TrackedField, name: str) -> list[LayerData]:
+def reporter_layers(
+    analysis: Analysis, tracked: TrackedField, name: str, smoothing: float | None
+) -> list[LayerData]:
     """A reporter in colour with fixed limits, and above it the brightness that darkens it."""
-    images, movie = ReporterImages(analysis, tracked, name), tracked.field.movie
+    images, movie = ReporterImages(analysis, tracked, name, smoothing), tracked.field.movie
     limits, brightness = images.limits()
     values = _lazy(movie, lambda frame: images.frame(frame)[0], np.float32)
     light = _lazy(movie, lambda frame: images.frame(frame)[1], np.float32)
@@ -117,7 +119,7 @@ def reporter_layers(analysis: Analysis, tracked: TrackedField, name: str) -> lis
             placed(
                 movie,
                 "reporter",
-                name,
+                images.movie.channel_names[0],
                 colormap="viridis",
                 contrast_limits=limits,
                 blending="opaque",

@@ -113,11 +113,12 @@ class ViewerLink(QObject):
             and analysis.traces is not None
             and reporter in analysis.traces.reporters
         )
+        smoothing = self._session.experiment.measure.image_smoothing
         wanted = {
             "channels": field if not field.missing else None,
             "cells": tracked
             and (tracked.field, tracked.outlines.entry.key, tracked.edits, analysis.traces),
-            "reporter": (tracked and tracked.field, reporter, analysis.output("extract"))
+            "reporter": (tracked and tracked.field, reporter, smoothing, analysis.output("extract"))
             if traced
             else None,
         }
@@ -138,7 +139,7 @@ class ViewerLink(QObject):
             )
             data += cell_layers(analysis, tracked) if tracked and "cells" not in kept else []
             data += (
-                reporter_layers(analysis, tracked, reporter)
+                reporter_layers(analysis, tracked, reporter, smoothing)
                 if tracked and traced and "reporter" not in kept
                 else []
             )

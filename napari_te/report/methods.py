@@ -1,7 +1,9 @@
 """A methods paragraph, filled in from what was done."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
@@ -19,6 +21,24 @@ FORMULAS = {
     "nfret": "Fc/√(DD·AA)",
     "efficiency": "Fc/(Fc + G·DD)",
 }
+SEGMENTERS = {
+    "threshold": "a threshold at half of each object's brightness",
+    "net": "the built-in net",
+    "cellpose": "Cellpose",
+}
+
+
+def describe_segmenters(found_with: Iterable[tuple[str, float] | None]) -> str:
+    """From each field's method and diameter, where they are known: "by … (diameter …)"."""
+    diameters: dict[str, list[float]] = {}
+    for method, diameter in filter(None, found_with):
+        diameters.setdefault(method, []).append(diameter)
+    phrases = []
+    for method, own in diameters.items():
+        size = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (min(own), max(own))))
+        fields = f"{len(own)} field{'s' * (len(own) > 1)}, " * (len(diameters) > 1)
+        phrases.append(f"by {SEGMENTERS[method]} ({fields}diameter {size} pixels)")
+    return " or ".join(phrases)
 
 
 def describe_methods(analysis: Analysis) -> str:
@@ -38,14 +58,24 @@ def _imaging(analysis: Analysis) -> Iterator[str]:
     if all(row.labels for row in analysis.experiment.inputs):
         yield f"Cells in {fields} were taken from supplied masks."
     else:
-        size = f"{cells.diameter:g} pixels" if cells.diameter else "estimated from each movie"
+        found_with = [field.outlines.found_with for field in analysis.tracked]
+        # Format 1 did not note the method, and had only the one.
+        how = describe_segmenters(found_with) or f"by {SEGMENTERS['threshold']}"
         yield (
-            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} at half of"
-            f" their own brightness (diameter {size}) and tracked by distance and overlap, allowing"
-            f" for stage drift and gaps of up to {cells.max_gap} frames."
+            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} {how} and"
+            " tracked by distance, overlap, area and brightness, allowing for stage drift and gaps"
+            f" of up to {cells.max_gap} frames."
         )
+        methods = {own[0] for own in found_with if own}
+        if "net" in methods:
+            yield (
+                "The net is a U-Net that was trained on simulated images; cells whose outline it"
+                " doubted in most frames were excluded."
+            )
+        if "cellpose" in methods:
+            yield f"The Cellpose model was {Path(cells.cellpose_model or 'its default').name}."
     if measure.grow_into is not None:
-        yield f"Whole cells were grown from the nuclei into channel {measure.grow_into}."
+        yield f"Whole cells were outlined around the nuclei in channel {measure.grow_into}."
     if images := [
         name for name, path in (("dark", measure.dark), ("flat-field", measure.flat)) if path
     ]:
@@ -57,9 +87,13 @@ def _imaging(analysis: Analysis) -> Iterator[str]:
         ),
         "none": "No background was subtracted.",
     }
-    yield backgrounds.get(
-        measure.background, f"A background of {measure.background} counts was subtracted."
-    )
+    other = f"A background of {measure.background} counts was subtracted."
+    if regions := parse_regions(measure.background):
+        other = "The mean of a cell-free region was subtracted from each frame"
+        drawn = {region.field for region in regions}
+        everywhere = "" in drawn or drawn >= {field.name for field in analysis.tracked}
+        other += "." if everywhere else ", or a fitted background in fields without one."
+    yield backgrounds.get(measure.background, other)
     yield (
         "Channels were summed over one mask, without saturated pixels, before any division. Frames"
         " were treated as gaps if a cell"

@@ -14,7 +14,7 @@ from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import usual_interval
 from napari_te.model.traces import Traces
 from napari_te.sensors.formulas import Formula, bind
-from napari_te.sensors.quality import bad_cells, bad_frames
+from napari_te.sensors.quality import bad_cells, bad_frames, fragmentation_notes
 
 
 def field_traces(
@@ -39,6 +39,8 @@ def field_traces(
     for mask in gaps.values():
         mask &= (reasons == "")[owners]  # an excluded cell keeps all its values, to be restored
         values[:, mask] = np.nan
+    for fault, frames in measured.spoilt.items():  # the other channels' reporters keep their values
+        gaps[fault] = np.isin(rows["frame"], frames) & (reasons == "")[owners]
 
     measures = {name: rows[name] for name in (*PLACE, *measured.measures)}
     for name, column in background_measures(formulas, measured.channel_names).items():
@@ -63,7 +65,7 @@ def field_traces(
         gaps=stored(gaps),
         measures=stored(measures),
         delays=_delays(measured, formulas),
-        notes=measured.notes,
+        notes=(*measured.notes, *fragmentation_notes(rows, owners, measured.field)),
     )
 
 

@@ -13,6 +13,10 @@ from napari_te.model.settings.reporters import QualitySettings
 from napari_te.model.traces import Traces
 from napari_te.sensors.formulas import Formula
 
+MOST_TRACKS_ENDING = 0.1
+"""A frame. Beyond this the typical track is shorter than seven frames."""
+MOST_DOUBTFUL = 1 / 3
+
 
 def bad_frames(
     rows: Columns, formulas: Sequence[Formula], values: np.ndarray, settings: QualitySettings
@@ -63,7 +67,29 @@ def bad_cells(
         spoilt = (good < needed) & (good + counts.sum(axis=0) >= needed)
         reasons[spoilt] = np.array(list(gaps), object)[counts.argmax(axis=0)][spoilt]
     reasons[(reasons == "") & _dim(rows, owners, formulas, settings.min_signal)] = "dim"
+    if "doubtful" in rows:  # over the whole track, so that no frame is picked by its response
+        doubtful = 2 * np.bincount(owners, rows["doubtful"]) > np.bincount(owners)
+        reasons[(reasons == "") & doubtful] = "doubtful outline"
     return reasons
+
+
+def fragmentation_notes(rows: Columns, owners: np.ndarray, field: str) -> list[str]:
+    """Says so if the outlines are not those of whole cells that last."""
+    inner = (rows["border"] == 0) & (rows["frame"] < rows["frame"].max())
+    ends = np.append(np.diff(owners) > 0, True) & ~np.isin(rows["cell"], rows["mother"])
+    lost = ends[inner].sum() / max(inner.sum(), 1)
+    doubtful = np.mean(rows.get("doubtful", 0))
+    if lost <= MOST_TRACKS_ENDING and doubtful <= MOST_DOUBTFUL:
+        return []
+    sign = (
+        f"{lost:.0%} of its tracks end in each frame"
+        if lost > MOST_TRACKS_ENDING
+        else f"{doubtful:.0%} of its outlines are doubtful"
+    )
+    return [
+        f"{field} came out in fragments: {sign}. Do not rely on its traces. Look at the outlines,"
+        " and give the cells' diameter, another channel or labels of your own."
+    ]
 
 
 def count_exclusions(traces: Traces) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_te.model.movie import Movie
 from napari_te.simulate.cascade import Cascade
+from napari_te.simulate.forms import Forms
 from napari_te.simulate.motion import grow_colony
 
 SENSORS = ("SOS", "RAF")
@@ -56,6 +57,8 @@ class Simulation:
     """Focus: blurs each frame differently, and moves both ratios of a cell by this share."""
     uneven_light: float = 0.0
     """The share by which the corners are darker."""
+    lifelike: bool = False
+    """Cells are irregular and textured, change their shape and touch. Otherwise they are discs."""
     seed: int = 0
 
     def with_artefacts(self) -> "Simulation":
@@ -114,6 +117,7 @@ class SimulatedField:
         self._photons = self._emit(random)
         y, x = np.ogrid[-1 : 1 : s.size * 1j, -1 : 1 : s.size * 1j]
         self.light = (1 - s.uneven_light * (y**2 + x**2) / 2).astype(np.float32)
+        self._forms = Forms(np.random.default_rng([s.seed, index, 0, 0, 1]), n_cells)
         self._masks = lru_cache(4)(self._draw_masks)
 
         names = ["nuclei", *(f"{name} {part}" for name in SENSORS for part in ("donor", "FRET"))]
@@ -125,12 +129,14 @@ class SimulatedField:
             self._photograph,
             tuple(names),
             times=s.interval * np.arange(s.frames),
+            channel_delays=np.zeros(len(names)),
             pixel_size=0.65,
         )
 
     def labels(self, frame: int, nuclei: bool = False) -> np.ndarray:
         """The true masks of the cells, or of their nuclei."""
-        return self._masks(frame)[int(nuclei)]
+        cells, inner, _ = self._masks(frame)
+        return inner if nuclei else cells
 
     def _emit(self, random: np.random.Generator) -> np.ndarray:
         """(channel, cell, frame): photons a pixel."""
@@ -146,7 +152,11 @@ class SimulatedField:
         nuclei = self.expression[2, :, None] * np.ones(s.frames)
         return np.array([nuclei, donor[0], fret[0], donor[1], fret[1], *acceptor], np.float32)
 
-    def _draw_masks(self, frame: int) -> np.ndarray:
+    def _draw_masks(self, frame: int) -> tuple[np.ndarray, np.ndarray, np.ndarray | float]:
+        """The cells, their nuclei, and how much sensor each pixel holds."""
+        if self._simulation.lifelike:
+            centres, radii = self.centres[:, frame], self.colony.radii[:, frame]
+            return self._forms.draw(self._simulation.size, centres, radii, frame)
         masks = np.zeros((2, self._simulation.size, self._simulation.size), np.int32)
         for cell in np.flatnonzero(np.isfinite(self.colony.radii[:, frame])):
             stretch, angle = self._shapes[cell]
@@ -158,12 +168,13 @@ class SimulatedField:
                     np.degrees(angle),
                 )
                 cv2.ellipse(mask, box, (int(cell) + 1,), cv2.FILLED)
-        return masks
+        return masks[0], masks[1], 1.0
 
     def _photograph(self, frame: int, channel: int) -> np.ndarray:
         s = self._simulation
         levels = np.append(np.float32(0), self._photons[channel, :, frame])
         sharp = levels[self.labels(frame, nuclei=channel == 0)]
+        sharp *= self._masks(frame)[2] if channel else 1
         photons = (cv2.GaussianBlur(sharp, (0, 0), self._blurs[frame]) + s.background) * self.light
         random = np.random.default_rng([s.seed, self._index, frame, channel + 1])
         noise = random.standard_normal(photons.shape, np.float32) * np.sqrt(photons + READ_NOISE**2)

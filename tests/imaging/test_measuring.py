@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
 
 import napari_te as nte
-from napari_te.imaging.camera import move_back
 from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.imaging.morphology import blur
 from napari_te.model.measurements import Probe
@@ -87,7 +87,7 @@ def test_a_z_stack_is_averaged_and_its_saturation_is_still_seen():
 
 def test_a_shifted_channel_is_aligned():
     sharp = blur(400 * INSIDE, 1.5)
-    channels = [noisy(100 + sharp), noisy(100 + 2 * move_back(sharp, np.array([-3.4, 2.2])))]
+    channels = [noisy(100 + sharp), noisy(100 + 2 * ndimage.shift(sharp, [3.4, -2.2], order=1))]
     found, _, measurer = means(channels)
     assert found[1] / found[0] == pytest.approx(2, rel=0.01)
     assert "(-3.4, 2.2)" in measurer.notes[0]

@@ -4,7 +4,10 @@ import pytest
 import napari_te as nte
 from napari_te.imaging.cells import adopt_masks, find_cells
 from napari_te.imaging.morphology import Objects
+from napari_te.imaging.outlining import FramesToOutline
+from napari_te.imaging.touching import LOOK_AHEAD
 from napari_te.imaging.tracking import Tracker
+from napari_te.model.parallel import with_next
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import Masks
 
@@ -22,7 +25,13 @@ def paint(cells, fused=0):
 
 def track(*frames):
     tracker = Tracker(CellSettings(), mend_masks=True)
-    return [tracker.add(Objects.of(labels)) for labels in frames]
+    ahead = with_next(map(Objects.of, frames), LOOK_AHEAD)
+    return [tracker.add(objects, later=later) for objects, *later in ahead]
+
+
+def track_movie(movie, **options):
+    settings = CellSettings(**options)
+    return list(find_cells(FramesToOutline(movie, settings), settings))
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not():
@@ -63,7 +72,7 @@ def test_a_cell_that_falls_in_two_for_a_frame_stays_one():
 
 def test_stage_jumps_are_measured_and_survived():
     field = nte.Simulation(frames=5, drift=25).render()[0]
-    frames = list(find_cells(field.movie, CellSettings(segment=0)))
+    frames = track_movie(field.movie, segment=0)
     assert np.abs([frame.drift for frame in frames] - field.drift).max() < 1.5
     in_view = ((field.centres > 15) & (field.centres < 369)).all(axis=(1, 2))
     ids = [
@@ -92,3 +101,34 @@ def test_more_than_65535_objects_in_a_frame():
     first, second = track(labels, labels)
     assert second.labels.max() == 270**2
     np.testing.assert_array_equal(first.labels, second.labels)
+
+
+def test_a_mask_that_is_broken_for_a_while_is_mended_and_a_lasting_split_is_a_division():
+    y, x = np.indices((120, 120))
+    bent = (np.abs(np.hypot(y - 45, x - 60) - 28) < 4) & (y > 50)  # a crescent, far from a disc
+    whole = np.where(bent, 40, paint([]))
+    halved = np.where(bent & (x > 60), 50, whole)
+    mended = track(whole, whole, *[halved] * LOOK_AHEAD, whole)
+    assert all(np.array_equal(frame.labels, mended[0].labels) for frame in mended)
+    divided = track(whole, whole, *[halved] * (LOOK_AHEAD + 1))
+    assert set(divided[2].parents.values()) == {divided[0].labels[73, 60]}
+
+
+def test_irregular_cells_that_fuse_are_parted_along_their_last_outlines():
+    y, x = np.indices((120, 120))
+    cup = (np.hypot(y - 60, x - 60) < 22) & (y > 52)
+    apart = np.where(np.hypot(y - 56, x - 60) < 13, 41, np.where(cup, 40, paint([])))
+    frames = track(apart, apart, np.roll(np.minimum(apart, 40), 2, axis=1))
+    assert np.mean(frames[2].labels == np.roll(frames[0].labels, 2, axis=1)) > 0.999
+
+
+@pytest.mark.parametrize(("spread", "most"), [(0.5, 1), (0, 3)])
+def test_fast_cells_do_not_swap(spread, most):
+    """Steps of 9 pixels at 24 wide. Where all are equally bright, tracks end instead."""
+    field = nte.Simulation(frames=24, speed=9, expression_spread=spread, seed=5).render()[0]
+    frames = track_movie(field.movie, segment=0, segmenter="threshold")
+    places = field.centres.round().astype(int)
+    ids = np.array([frame.labels[*places[:, t].T] for t, frame in enumerate(frames)])
+    cells_of = [np.nonzero(ids == own)[1] for own in np.unique(ids[ids > 0])]
+    assert sum(np.ptp(cells) > 0 for cells in cells_of) <= most
+    assert len(cells_of) < 70 * (1.1 if spread else 2.2)

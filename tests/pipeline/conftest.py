@@ -37,11 +37,16 @@ def work(monkeypatch):
     return counts
 
 
+def brightened(planes):
+    """The cells by 30%, and not the background, which would make it a flash."""
+    return 160 + 1.3 * (planes - 160.0)
+
+
 def overwrite_in_place(path, frames=slice(2, 3)):
     """Brighten the SOS FRET channel of some frames. Name, size, date and inode stay."""
     before = Path(path).stat()
     pixels = tifffile.memmap(path)
-    pixels[frames, 2] = pixels[frames, 2] * 1.3
+    pixels[frames, 2] = brightened(pixels[frames, 2])
     pixels.flush()
     del pixels
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

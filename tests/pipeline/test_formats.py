@@ -81,7 +81,8 @@ def test_a_run_into_a_format_1_folder_keeps_its_edits(old, kind, file):
     for source in (old / "inputs" / file, old / kind / "earlier" / "1" / "analysis.toml"):
         after = nte.run(source, out=old / kind, **options)
         assert after.traces.cells.excluded.tolist() == before.traces.cells.excluded.tolist()
-        assert after.traces.values == pytest.approx(before.traces.values, nan_ok=True)
+        # Measured anew, with today's background.
+        assert after.traces.values == pytest.approx(before.traces.values, rel=0.005, nan_ok=True)
 
 
 @pytest.mark.parametrize("frames", [slice(None), slice(1, 2)], ids=["all over", "in one frame"])

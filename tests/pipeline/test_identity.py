@@ -18,7 +18,7 @@ from napari_te.pipeline.analysis import analyse
 from napari_te.pipeline.locating import locate_movies
 from napari_te.pipeline.stage import Work
 from napari_te.simulate.artefacts import Scenario
-from tests.pipeline.conftest import overwrite_in_place, redo
+from tests.pipeline.conftest import brightened, overwrite_in_place, redo
 
 OPTIONS = {"segment": 0, "reporters": ["SOS=ratio:2/1", "RAF=ratio:4/3"], "lags": [1]}
 
@@ -90,7 +90,7 @@ def test_a_layer_that_is_changed_in_any_frame_is_analysed_anew(small):
     means = Work(Cache.temporary(), layers)
     before = analyse(experiment, means)
     assert analyse(experiment, means, previous=before).traces is before.traces
-    pixels[2, 2] = pixels[2, 2] * 1.3
+    pixels[2, 2] = brightened(pixels[2, 2])
     for previous in (before, None):
         after = analyse(experiment, means, previous=previous)
         assert brightening(after, before)[1:4] == pytest.approx([1, 1.3, 1], abs=0.01)
@@ -132,10 +132,10 @@ def test_a_missing_movie_is_asked_for_and_its_field_is_not_left_out(copied, tmp_
 def test_work_on_a_movie_that_changes_meanwhile_is_not_kept(copied, tmp_path, monkeypatch):
     find_cells, path = finding.find_cells, copied.inputs[0].files[0]
 
-    def disturbed(movie, *others):
-        if movie.name == "field1":
+    def disturbed(frames, *others):
+        if frames.movie.name == "field1":
             overwrite_in_place(path)
-        return find_cells(movie, *others)
+        return find_cells(frames, *others)
 
     monkeypatch.setattr(finding, "find_cells", disturbed)
     with pytest.raises(nte.InputError, match="changed while it was read"):

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import napari_te as nte
-from napari_te.imaging import cell_measures, cells
+from napari_te.imaging import cell_measures, outlining
 from napari_te.imaging.morphology import Objects
+from napari_te.imaging.segmenters import Segmenter
 from napari_te.model.experiment import GROUPS
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.report import catalogue, page
@@ -46,7 +47,12 @@ def test_a_change_redoes_its_stage_and_those_after_it(analysis, options, first_r
 
 def test_every_setting_belongs_to_a_stage(small):
     for group, model in GROUPS.items():
-        for name in model.model_fields.keys() - {"reporters", "unmix", "single_dye"}:
+        for name in model.model_fields.keys() - {
+            "reporters",
+            "unmix",
+            "single_dye",
+            "image_smoothing",
+        }:
             other = getattr(small, group).model_copy(update={name: ("other",)})
             changed = small.model_copy(update={group: other})
             stages = FROM_TABLES if group == "table" else FROM_MOVIES
@@ -64,14 +70,11 @@ def test_a_new_measure_needs_one_line(small, tmp_path, monkeypatch):
 
 
 def test_another_segmenter_needs_only_the_seam(small, monkeypatch):
-    class Squares:
-        diameter = 8
+    def squares(image, diameter):
+        mask = (np.indices(image.shape) + 16) % 32 < diameter
+        return Objects.of(cv2.connectedComponents(mask.all(axis=0).astype("u1"))[1])
 
-        def __call__(self, image):
-            mask = (np.indices(image.shape) + 16) % 32 < 8
-            return Objects.of(cv2.connectedComponents(mask.all(axis=0).astype("u1"))[1])
-
-    monkeypatch.setattr(cells, "choose_segmenter", lambda samples, settings: Squares())
+    monkeypatch.setattr(outlining, "choose_segmenter", lambda *_: Segmenter("net", 8, squares))
     traces = nte.run(small).traces
     assert (len(traces.cells), np.unique(traces["area"]).tolist()) == (2 * 64, [64])
 

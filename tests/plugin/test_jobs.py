@@ -360,8 +360,26 @@ def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gu
     gui.choose(gui.panel.cells.source, "Layer mine")
     gui.click(gui.panel.run_all)
     before = gui.session.analysis.traces
-    images[2].data[2] *= 2
+    images[2].data[2] = 2.0 * images[2].data[2] - 160  # the cells, not the background
     labels.data = np.where(labels.data == 30, 0, labels.data)
     gui.click(gui.panel.run_all)
     change = np.median(gui.session.analysis.traces["SOS"] / before["SOS"][:29], axis=0)
     assert change[1:4] == pytest.approx([1, 2, 1], abs=0.02)
+
+
+def test_a_drawn_region_becomes_the_background_of_its_field(screened):
+    gui, page = screened, screened.panel.traces
+    page.background.click()
+    gui.viewer.layers["background region"].add_ellipses([[0, 0], [0, 255], [255, 255], [255, 0]])
+    page.background.click()
+    gui.settle()
+    assert page.forms["measure"].widgets["background"].value.startswith("field1@")
+    assert "background region" not in gui.viewer.layers
+    gui.click(gui.panel.run_all)
+    traces = gui.session.analysis.traces
+    drawn = traces["background SOS donor"][traces.cells.field == "field1", 0]
+    # The mean of a region takes in the cytoplasm around the nuclei; the fit does not.
+    assert np.ptp(drawn) == 0
+    assert drawn[0] > 1.2 * np.nanmax(
+        traces["background SOS donor"][traces.cells.field == "field2"]
+    )

@@ -11,7 +11,8 @@ class CellSettings(Settings):
     segment: Annotated[tuple[Channel, ...], Commas] = setting(
         (),
         "Find cells in",
-        "The channel that shows the nuclei or cells. Several, such as 0,1, are added up.",
+        "The channel that shows the nuclei, the cells or their membranes. Several, such as 0,1,"
+        " are added up.",
         essential=True,
     )
     diameter: float | None = setting(
@@ -21,6 +22,15 @@ class CellSettings(Settings):
         essential=True,
         ge=3,
         le=2000,
+    )
+    segmenter: Literal["auto", "threshold", "net", "cellpose"] = setting(
+        "auto",
+        "Method",
+        "A threshold is quick and suits nuclei; the built-in net finds whole cells and membranes."
+        " Auto takes the threshold where the two agree. Cellpose must be installed.",
+    )
+    cellpose_model: str | None = setting(
+        None, "Cellpose model", "The name of a Cellpose model, or its file. Empty: its default."
     )
     max_move: float | None = setting(
         None,

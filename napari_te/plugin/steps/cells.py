@@ -14,6 +14,7 @@ from napari_te.plugin.open_layers import foreign_layers, opener
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
 from napari_te.report.images import preview
+from napari_te.report.methods import describe_segmenters
 
 AUTOMATIC, FROM_FILE = "Find automatically", "Label image or Fiji ROIs…"
 
@@ -39,7 +40,9 @@ class CellsPage(Page):
         self.preview = button(
             "Preview on this frame", "Outline the cells of the frame in the viewer.", self._preview
         )
-        self.lay_out(outlines, form, Fold("Tracking", form.more), self.preview, self.status)
+        self.lay_out(
+            outlines, form, Fold("Method and tracking", form.more), self.preview, self.status
+        )
         session.field_changed.connect(self.refresh)
         self.refresh()
 
@@ -77,9 +80,11 @@ class CellsPage(Page):
                 self._previewed
                 or "Check the outlines with a preview, then find the cells in all frames."
             )
+        how = describe_segmenters(field.outlines.found_with for field in fields)
         return (
-            f"Cells are tracked in {len(fields)} field{'s' * (len(fields) > 1)}. Move the slider to"
-            " check that each keeps its colour."
+            f"Cells are tracked in {len(fields)} field{'s' * (len(fields) > 1)}"
+            f"{f', and outlined {how}' * bool(how)}. Move the slider to check that each keeps its"
+            " colour."
         )
 
     def _own_labels(self) -> str | None:
@@ -114,13 +119,11 @@ class CellsPage(Page):
             min(self.session.frame, field.movie.shape[0] - 1),
         )
 
-        def show(found: tuple[np.ndarray, float]) -> None:
-            labels, diameter = found
+        def show(found: tuple[np.ndarray, str]) -> None:
+            labels, how = found
             options = placed(field.movie, "preview", "preview", translate=(frame, 0, 0), opacity=1)
             self._link.put((labels[None], options, "labels")).translate = options["translate"]
-            self._previewed = (
-                f"{labels.max()} cells in frame {frame}, about {diameter:.0f} pixels wide."
-            )
+            self._previewed = f"{labels.max()} cells in frame {frame}, outlined {how}."
             self.refresh()
 
         self.session.aside(lambda progress: preview(field.movie, settings, frame), show)

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QComboBox, QFileDialog
 
 from napari_te.io.images import write_movie
 from napari_te.model.progress import Progress
+from napari_te.plugin.background_region import BackgroundButton
 from napari_te.plugin.forms import Fold, button, narrow, row
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.reporters import ReporterList
@@ -42,8 +43,10 @@ class TracesPage(Page):
         self.export = button(
             "Export…", "Save that reporter's movie as a float TIFF.", self._ask_export
         )
+        self.background = BackgroundButton(link.viewer, session)
+        measure.widgets["image_smoothing"].native.editingFinished.connect(link.refresh)
         self._movies_only = (
-            Fold("Corrections and regions", measure),
+            Fold("Corrections and regions", measure, self.background),
             Fold("Quality control", quality),
             row(self.picture, self.export),
         )
@@ -98,10 +101,11 @@ class TracesPage(Page):
     def export_movie(self, path: Path) -> None:
         """Write the reporter that is shown, for the field in the viewer."""
         analysis, tracked, name = self.session.analysis, self.session.tracked, self._link.reporter
+        smoothing = self.session.experiment.measure.image_smoothing
 
         def write(progress: Progress) -> None:
             assert analysis is not None and tracked is not None
-            movie = ReporterImages(analysis, tracked, name).movie
+            movie = ReporterImages(analysis, tracked, name, smoothing).movie
 
             def read(frame: int, channel: int) -> np.ndarray | None:
                 progress("Exporting", frame, movie.shape[0])
