@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from napari_te.model.errors import InputError as InputError
+from napari_te.model.reading import TableError as TableError
 from napari_te.model.version import __version__ as __version__
 
 _HOMES = {
@@ -64,7 +65,7 @@ if TYPE_CHECKING:
     from napari_te.simulate.cascade import Cascade as Cascade
     from napari_te.simulate.movie import Simulation as Simulation
 else:
-    __all__ = ["InputError", "__version__", *_HOMES]
+    __all__ = ["InputError", "TableError", "__version__", *_HOMES]
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -40,6 +40,8 @@ def run(
     z: int | str = UNSET,
     channel_names: str | Sequence[str] = UNSET,
     split_view: Literal["no", "left-right", "top-bottom"] = UNSET,
+    layout: Literal["auto", "long", "cell-columns", "cell-rows"] = UNSET,
+    roles: str | Sequence[str] | Mapping[str, str] = UNSET,
     columns: str | Sequence[str] = UNSET,
     names: str | Sequence[str] = UNSET,
     time_column: str | None = UNSET,
@@ -47,7 +49,9 @@ def run(
     field_column: str | None = UNSET,
     condition_column: str | None = UNSET,
     replicate_column: str | None = UNSET,
-    time_unit: Literal["auto", "s", "min", "h"] = UNSET,
+    prefix_role: Literal["auto", "reporter", "condition", "replicate", "field"] = UNSET,
+    file_role: Literal["auto", "reporter", "condition", "replicate", "field"] = UNSET,
+    time_unit: Literal["auto", "ms", "s", "min", "h", "frame"] = UNSET,
     sheet: str | None = UNSET,
     decimal: Literal["auto", "point", "comma"] = UNSET,
     segment: int | str | Sequence[int | str] = UNSET,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,8 @@ from napari_te.report.verdicts import with_summary
 @options_of(TableSettings)
 def read_traces(
     *sources: str | Path | pd.DataFrame,
+    layout: Literal["auto", "long", "cell-columns", "cell-rows"] = "auto",
+    roles: str | Sequence[str] | Mapping[str, str] = (),
     columns: str | Sequence[str] = (),
     names: str | Sequence[str] = (),
     time_column: str | None = None,
@@ -27,7 +29,9 @@ def read_traces(
     field_column: str | None = None,
     condition_column: str | None = None,
     replicate_column: str | None = None,
-    time_unit: Literal["auto", "s", "min", "h"] = "auto",
+    prefix_role: Literal["auto", "reporter", "condition", "replicate", "field"] = "auto",
+    file_role: Literal["auto", "reporter", "condition", "replicate", "field"] = "auto",
+    time_unit: Literal["auto", "ms", "s", "min", "h", "frame"] = "auto",
     sheet: str | None = None,
     decimal: Literal["auto", "point", "comma"] = "auto",
 ) -> Traces:
@@ -45,6 +49,12 @@ def read_traces(
     Traces
         Its `notes` say how each table was read.
 
+    Raises
+    ------
+    TableError
+        An `InputError`. If two readings are plausible, its `questions` give the option for each.
+        Its `readings` have the layout and the role of every column.
+
     Examples
     --------
     >>> import pandas as pd
@@ -53,7 +63,10 @@ def read_traces(
     >>> nte.read_traces(table)["ERK"].tolist()
     [[1.0, 1.5], [2.0, 3.0]]
     """
-    return tables.read_traces(sources, settings_from(TableSettings, locals()))
+    reader = tables.TableReader(settings_from(TableSettings, locals()))
+    traces = reader.read(sources)
+    reader.check_roles()
+    return traces
 
 
 def read_result(folder: str | Path) -> Result:

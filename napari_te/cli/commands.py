@@ -73,6 +73,7 @@ def demo(
 @app.command()
 @with_settings(PER_FILE, Input, (*PER_TABLE, "labels", "positions"))
 @with_settings("Reading movies", MovieSettings)
+@with_settings("Reading tables", TableSettings)
 @with_settings("Cells", CellSettings)
 @with_settings("Corrections", MeasureSettings)
 @with_settings("Traces", TraceSettings)
@@ -180,6 +181,7 @@ def calibrate(out: FigureFolder = None, overwrite: Overwrite = False, **options:
 
 
 @app.command()
+@with_settings(PER_FILE, Input, PER_TABLE)
 @with_settings("Reading movies", MovieSettings)
 @with_settings("Reading tables", TableSettings)
 def inspect(files: Files, **options: Any) -> None:
@@ -188,14 +190,19 @@ def inspect(files: Files, **options: Any) -> None:
         from napari_te.io.cache import Cache
         from napari_te.pipeline.analysis import analyse
         from napari_te.pipeline.arguments import build_experiment
+        from napari_te.pipeline.saving import readings_of
         from napari_te.pipeline.stage import Work
         from napari_te.report.describe import describe_inputs
+        from napari_te.report.readings import describe_readings, sketch_as_text
 
-        analysis = analyse(
-            build_experiment(files, options),
-            Work(Cache.temporary(), progress=progress),
-            until="data",
-        )
+        work = Work(Cache.temporary(), progress=progress)
+        try:
+            analysis = analyse(build_experiment(files, options), work, until="data")
+        except nte.TableError as error:
+            print(describe_readings(error.readings), end="")
+            raise
+    if analysis.traces is not None:
+        print(describe_readings(readings_of(analysis)) + sketch_as_text(analysis.traces))
     print(describe_inputs(analysis))
 
 

@@ -53,6 +53,8 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         flag, annotation, metavar = f"{flag}/--no-{flag[2:]}", bool, ""
     elif name == "reporters":
         flag, annotation, metavar = "--reporter", list[str], "SPEC"
+    elif name == "roles":
+        flag, annotation, metavar = "--role", list[str], "COLUMN=ROLE"
     elif name in PER_FILE:
         annotation = list[str]
     elif get_origin(field.annotation) is Literal:

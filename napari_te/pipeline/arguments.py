@@ -9,6 +9,7 @@ from napari_te.io.experiments import absolute, map_paths, read_experiment
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import PER_FILE, Experiment, Input
 from napari_te.model.settings.base import split_commas
+from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.opening import expand
 
 COMMA_OUTSIDE_NUMBERS = re.compile(r"(?<!\d),|,(?!\d)")
@@ -28,6 +29,8 @@ def build_experiment(
         base = read_experiment(Path(first))
     else:
         base = Experiment(inputs=[Input(files=str(path)) for path in inputs])
+    if "roles" in options:  # a role joins those in an experiment, as an answer to a question must
+        options["roles"] = (*base.table.roles, *TableSettings(roles=options["roles"]).roles)
     given = {name: options.pop(name) for name in Input.model_fields if name in options}
     per_file = {name: given.pop(name) for name in PER_FILE if name in given}
     rows = _with_values([row.changed(**given) for row in base.inputs], per_file)

@@ -19,6 +19,7 @@ from napari_te.model.experiment import Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.movie import Movie
 from napari_te.model.progress import Progress, no_progress
+from napari_te.model.reading import Reading
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.calibration import Calibrated
@@ -29,6 +30,7 @@ from napari_te.pipeline.opening import Copy, Field, Opened, expand, require_all
 from napari_te.pipeline.saving import UNEDITED
 from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Done, Outdated, Watched
+from napari_te.pipeline.tables import SavedReadings
 from napari_te.pipeline.traces import Extracted, Screened
 
 Manifest = dict[str, Any]
@@ -61,6 +63,8 @@ def open_analysis(
                 outputs["extract"] = _unedited(folder, manifest, analysis, outputs["baseline"])
         done = {s.name: Done(outputs.get(s.name)) for s in analysis.stages_until(manifest["step"])}
         done.pop("screen", None)
+        if readings := tuple(Reading(**one) for one in manifest.get("readings", ())):
+            done["open"] = Done(watched=(SavedReadings(readings),))
         if DETAILS in manifest["files"] or manifest["problem"]:
             result = read_result(folder) if DETAILS in manifest["files"] else None
             done["screen"] = Done(Screened(result, manifest["problem"]))

@@ -16,11 +16,13 @@ from napari_te.io.results import write_result
 from napari_te.io.tables.traces_csv import TRACES, write_traces
 from napari_te.io.tables.writing import write_csv
 from napari_te.model.progress import Progress
+from napari_te.model.reading import Reading
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.calibration import Calibrated
 from napari_te.pipeline.opening import Field
 from napari_te.pipeline.stage import Outdated
+from napari_te.pipeline.tables import SavedReadings
 from napari_te.pipeline.tracked import TrackedField
 from napari_te.sensors.quality import count_exclusions
 
@@ -58,6 +60,16 @@ def writing_folder(
         yield staging
 
 
+def readings_of(analysis: Analysis) -> list[Reading]:
+    """How each table was read, now or when the analysis was saved. None for movies."""
+    if not analysis.of_tables:
+        return []
+    opened = analysis.done["open"]
+    if opened.output is None:
+        return [r for one in opened.watched if isinstance(one, SavedReadings) for r in one.readings]
+    return [reading for table in opened.output for reading in table.readings]
+
+
 def _write_labels(tracked: TrackedField, path: Path) -> None:
     """A file is copied only if its digest vouches for it. Otherwise each frame must decode."""
     path.parent.mkdir(exist_ok=True)
@@ -82,6 +94,7 @@ def _manifest(analysis: Analysis, folder: Path) -> dict[str, Any]:
         "experiment": experiment.model_dump(mode="json"),
         "fields": [_describe(field, tracked.get(field.name), folder) for field in analysis.fields],
         "copies": [vars(copy) for copy in copies],
+        "readings": [vars(reading) for reading in readings_of(analysis)],
         "sources": _sources(analysis, folder),
         "outdated": [
             stage

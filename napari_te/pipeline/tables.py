@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from napari_te.io.identity import Files, originals
-from napari_te.io.tables import read_traces
-from napari_te.io.tables.merging import as_field
+from napari_te.io.tables import TableReader
+from napari_te.io.tables.merging import as_group
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
+from napari_te.model.reading import Reading
 from napari_te.model.settings.base import SECONDS_IN
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.settings.tables import TableSettings
@@ -28,6 +29,17 @@ class Table:
     row: Input
     first_file: Path
     traces: Traces
+    readings: tuple[Reading, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class SavedReadings:
+    """How a saved analysis read its tables. It rests on these until they are read again."""
+
+    readings: tuple[Reading, ...]
+
+    def has_changed(self) -> bool:
+        return False
 
 
 def open_tables(work: Work, *, inputs: Sequence[Input], settings: TableSettings) -> list[Table]:
@@ -40,7 +52,13 @@ def open_tables(work: Work, *, inputs: Sequence[Input], settings: TableSettings)
     rows = [row for row, paths in groups.items() for _ in paths]
     require_all(everything := [path for paths in groups.values() for path in paths])
     files = [work.watch(Files([path])) for path in everything]
-    tables = [Table(row, Path(p[0]), read_traces(p, settings)) for row, p in groups.items()]
+    reader = TableReader(settings)
+    tables: list[Table] = []
+    for row, paths in groups.items():
+        work.progress("Opening", len(tables), len(groups))
+        start, traces = len(reader.readings), reader.read(paths)
+        tables.append(Table(row, Path(paths[0]), traces, tuple(reader.readings[start:])))
+    reader.check_roles()
     for at, original in enumerate(originals(files)):
         files[at].identity()  # while it is what was read
         if rows[at] != rows[original]:
@@ -64,14 +82,25 @@ def extract(
     for table, dish in zip(tables, dishes, strict=True):
         traces = apply_formulas(table.traces, formulas) if formulas.reporters else table.traces
         if interval:
-            steps = (traces.times - traces.times[0]) / usual_interval(traces.times)
-            traces = replace(traces, times=interval * steps, time_unit="s", stimulus_time=None)
+            traces = _at_interval(traces, interval)
         if dishes.count(dish) > 1:
-            traces = as_field(traces, table.first_file.stem)
+            traces = as_group(traces, table.first_file.stem)
         parts.append(place(traces, table.row, table.first_file.name))
     if len({part.time_unit for part in parts}) > 1:
         parts = [_in_seconds(part) for part in parts]
     return Extracted(Traces.pool([_named_like(part, parts[0]) for part in parts]))
+
+
+def _at_interval(traces: Traces, interval: float) -> Traces:
+    """Times keep their zero, which is often the stimulus. Frames count from the first."""
+    start = max(traces.times[0], 0) if traces.time_unit == "frame" else 0
+    factor, stimulus = interval / usual_interval(traces.times), traces.stimulus_time
+    return replace(
+        traces,
+        times=(traces.times - start) * factor,
+        time_unit="s",
+        stimulus_time=None if stimulus is None else (stimulus - start) * factor,
+    )
 
 
 def _in_seconds(traces: Traces) -> Traces:

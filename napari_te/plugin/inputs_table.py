@@ -17,6 +17,7 @@ COLUMNS = {
     "replicate": "Replicate",
     "positions": "Positions",
 }
+HEIGHT, ROW_HEIGHT = 150, 22
 
 
 class InputsTable(QTableWidget):
@@ -34,18 +35,23 @@ class InputsTable(QTableWidget):
         header.setDefaultSectionSize(70)
         header.resizeSection(0, 100)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(22)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setWordWrap(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.setFixedHeight(150)
+        self.setFixedHeight(HEIGHT)
         self.itemChanged.connect(self._on_typed)
         session.edited.connect(self._refresh)
 
     def selected_rows(self) -> set[int]:
         """The places of the selected inputs."""
         return {index.row() for index in self.selectedIndexes()}
+
+    def fit_rows(self, is_tight: bool) -> None:
+        """Leave the room that few rows do not need to what is below."""
+        needed = self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * (self.rowCount() + 1)
+        self.setFixedHeight(min(needed, HEIGHT) if is_tight else HEIGHT)
 
     def _refresh(self, force: bool = False) -> None:
         inputs = self._session.experiment.inputs

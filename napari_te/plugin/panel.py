@@ -29,7 +29,7 @@ from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.forms import button, narrow, row, text_label
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.plots_dock import PlotsDock
-from napari_te.plugin.session import Session
+from napari_te.plugin.session import Session, without_flags
 from napari_te.plugin.steps.cells import CellsPage
 from napari_te.plugin.steps.data import DataPage
 from napari_te.plugin.steps.screen import ScreenPage
@@ -112,6 +112,7 @@ class Panel(QWidget):
         session.said.connect(self._say)
         self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
         session.edits_stale.connect(self._ask_about_edits)
+        session.table_refused.connect(lambda _: self.tabs.setCurrentWidget(self.data))
         session.worker.progressed.connect(self._show_progress)
         self._wanted_page: int | None = None
         self._say("", False)
@@ -290,6 +291,7 @@ class Panel(QWidget):
         self.progress.setFormat(f"{task} %p%")
 
     def _say(self, text: str, is_error: bool) -> None:
+        text = without_flags(text)
         self.message.setText(text if len(text) < 500 else text[:500] + "…")
         self.message.setVisible(bool(text))
         self.message.setStyleSheet(

@@ -1,6 +1,7 @@
 """The state behind the panel, the layers and the plots. They talk to it, not to each other."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import STEPS, Edit, Experiment
 from napari_te.model.movie import Movie
 from napari_te.model.progress import Progress
+from napari_te.model.reading import TableError
 from napari_te.model.settings.movies import MovieSettings
 from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.curation import StaleEdits
@@ -24,6 +26,11 @@ from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.worker import Task, Worker
 from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
+
+
+def without_flags(text: str) -> str:
+    """A message without the command-line flags that it names in brackets."""
+    return re.sub(r" \(--[a-z][^)]*\)", "", text)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Session(QObject):
     said = Signal(str, bool)
     """A message, and whether it is an error."""
     edits_stale = Signal(object)
+    table_refused = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -230,6 +238,10 @@ class Session(QObject):
         """Show a problem as a message."""
         if isinstance(error, StaleEdits):
             self.edits_stale.emit(error)
+        elif isinstance(error, TableError):
+            self.table_refused.emit(error)
+            asking = "Answer the highlighted question about the table."
+            self.said.emit(asking if error.questions else str(error), True)
         elif isinstance(error, InputError | OSError):
             self.said.emit(str(error), True)
         else:

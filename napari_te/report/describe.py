@@ -8,7 +8,7 @@ from napari_te.simulate.movie import SENSORS, Simulation
 
 
 def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
-    """The axes, channels and times of each movie, or the columns of the tables."""
+    """The axes, channels and times of each movie, or what the tables gave."""
     alike: dict[str, list[str]] = {}
     for field in analysis.fields:
         alike.setdefault(describe_movie(field.movie), []).append(field.name)
@@ -23,9 +23,9 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
         lines += analysis.output("open").notes[:most]
         lines += [field.missing for field in analysis.fields if field.missing][:most]
     elif (traces := analysis.traces) is not None:
+        unit = f" ({traces.time_unit})" * bool(traces.time_unit)
         lines.append(
-            f"{len(traces.cells)} cells at {len(traces.times)} times, from {traces.times[0]:g} to"
-            f" {traces.times[-1]:g}{f' ({traces.time_unit})' * bool(traces.time_unit)}. Reporters:"
+            f"Times from {traces.times[0]:g} to {traces.times[-1]:g}{unit}. Reporters:"
             f" {', '.join(traces.reporters)}."
             + f" Conditions: {', '.join(traces.conditions)}."
             * (len(traces.conditions) > 1)

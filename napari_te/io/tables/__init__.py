@@ -1,6 +1,10 @@
-"""Tables of traces in the layouts that people and tools write."""
+"""Tables of traces in the layouts that people and tools write.
 
-from collections.abc import Sequence
+A `Sheet` holds the rows. `propose` completes a `Draft` of its reading, from what the user has set,
+what the names suggest and what the data bear out. The traces are built from that reading alone.
+"""
+
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,51 +14,151 @@ import pandas as pd
 
 from napari_te.io.errors import reading, require_file
 from napari_te.io.identity import Files, copy_note, originals
+from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.long import read_long
 from napari_te.io.tables.merging import merge_tables
-from napari_te.io.tables.roles import Roles, drop_totals
-from napari_te.io.tables.rows import read_rows, timed_columns
+from napari_te.io.tables.proposal import drop_footer, propose
+from napari_te.io.tables.rows import read_rows
 from napari_te.io.tables.sheet import Sheet
-from napari_te.io.tables.sources import open_texts
-from napari_te.io.tables.traces_csv import is_as_saved, read_saved_traces, with_details
-from napari_te.io.tables.wide import has_cell_columns, read_wide
+from napari_te.io.tables.sources import open_sheets
+from napari_te.io.tables.traces_csv import (
+    is_as_saved,
+    read_saved_traces,
+    saved_reading,
+    with_details,
+)
+from napari_te.io.tables.wide import read_wide
 from napari_te.model.errors import InputError
+from napari_te.model.reading import Reading, TableError
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.traces import Traces
 
+BUILDERS = {"long": read_long, "cell-columns": read_wide, "cell-rows": read_rows}
 
-def read_traces(tables: Sequence[str | Path | pd.DataFrame], settings: TableSettings) -> Traces:
-    """Read one table, or one for each reporter or field.
 
-    The layout is recognised, and `notes` says how. Cells are matched by name, never by position.
-    """
-    if not tables:
-        raise InputError("Give at least one table.")
-    sources, notes = _without_copies(
-        [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
-    )
-    files = [
-        f"table {n}" if isinstance(s, pd.DataFrame) else s.name for n, s in enumerate(sources, 1)
-    ]
-    if len(set(files)) < len(files):
-        files = [
-            f"{s.absolute().parent.name}/{s.name}" if isinstance(s, Path) else f
-            for s, f in zip(sources, files, strict=True)
-        ]
-    traces = merge_tables([_read_source(source, settings) for source in sources], files)
-    traces = replace(traces, notes=(*traces.notes, *notes))
-    if settings.names and len(set(settings.names)) != len(traces.reporters):
+class TableReader:
+    """Reads tables with one set of settings, and keeps the reading of each."""
+
+    def __init__(self, settings: TableSettings) -> None:
+        self.settings = settings
+        self.readings: list[Reading] = []
+        self._unmatched = {entry.rpartition("=")[0] for entry in settings.roles}
+
+    def read(self, tables: Sequence[str | Path | pd.DataFrame]) -> Traces:
+        """One table, or one for each reporter or field. Cells are matched by name."""
+        if not tables:
+            raise InputError("Give at least one table.")
+        sources, notes = _without_copies(
+            [table if isinstance(table, pd.DataFrame) else Path(table) for table in tables]
+        )
+        files = [s.name if isinstance(s, Path) else f"table {n}" for n, s in enumerate(sources, 1)]
+        if len(set(files)) < len(files):
+            files = [
+                f"{s.absolute().parent.name}/{s.name}" if isinstance(s, Path) else f
+                for s, f in zip(sources, files, strict=True)
+            ]
+        try:
+            parts = [self._read_source(source) for source in sources]
+            traces = _renamed(merge_tables(parts, files, self.settings), self.settings.names)
+        except InputError as error:
+            raise TableError(str(error), getattr(error, "questions", ()), self.readings) from None
+        return replace(traces, notes=(*traces.notes, *notes))
+
+    def check_roles(self) -> None:
+        """After the last table: a role may be meant for only some, but not for none."""
+        if self._unmatched:
+            cause = f"No table has the column {', '.join(sorted(self._unmatched))} that a role is"
+            raise TableError(f"{cause} set for. Check its name.", readings=self.readings)
+
+    def _read_source(self, source: Path | pd.DataFrame) -> Traces:
+        """A workbook's sheets are merged as files are; those that do not fit are named."""
+        settings, openers = self.settings, open_sheets(source, self.settings)
+        is_plain = settings.changed(names=(), file_role="auto") == TableSettings()
+        if isinstance(source, Path) and is_plain and is_as_saved(source):
+            with suppress(InputError):  # if it was edited by hand, the general reader tells how
+                traces = read_saved_traces(source)
+                self.readings.append(saved_reading(source))
+                return traces
+        sheets: dict[str, Traces] = {}
+        problems: list[InputError] = []
+        for name, open_sheet in openers.items():
+            try:
+                with reading(name, "a table of traces"):
+                    sheets[name] = self._read_sheet(open_sheet)
+            except InputError as error:
+                if getattr(error, "questions", ()):
+                    raise
+                problems.append(error)
+        if not sheets:
+            raise problems[0]
+        traces = _merge_sheets(sheets, settings, problems)
+        left_out = (f"A sheet was left out. {error}" for error in problems)
+        traces = replace(traces, notes=(*traces.notes, *left_out))
+        return with_details(traces, source) if isinstance(source, Path) else traces
+
+    def _read_sheet(self, open_sheet: Callable[[], Sheet]) -> Traces:
+        drop_footer(sheet := open_sheet())
+        draft = Draft(sheet, self.settings)
+        try:
+            draft.take_settings()
+            self._unmatched &= draft.unmatched
+            propose(draft)
+        except InputError:
+            if not draft.questions:  # else their answers may put it right
+                raise
+        finally:
+            self.readings.append(draft.reading())
+        if draft.questions:
+            raise TableError(questions=draft.questions)
+        traces = BUILDERS[draft.layout](draft)
+        if len(traces.times) > 1:
+            traces = Traces.pool([traces])  # a time that was skipped becomes a gap
+        notes = [draft.describe(), draft.times.note, *sheet.notes]
+        if missing := int(np.isnan(traces.values).sum()):
+            notes.append(
+                f"{missing:,} of {traces.values.size:,} values are empty or errors; they are gaps."
+            )
+        return replace(
+            traces, notes=(f"{sheet.name}: {' '.join(filter(None, dict.fromkeys(notes)))}",)
+        )
+
+
+def _merge_sheets(
+    sheets: dict[str, Traces], settings: TableSettings, problems: list[InputError]
+) -> Traces:
+    """All sheets, or else those that fit the ones before them."""
+
+    def merge(names: list[str]) -> Traces:
+        if len(names) == 1:
+            return sheets[names[0]]
+        return merge_tables([sheets[name] for name in names], names, settings, are_sheets=True)
+
+    try:
+        return merge([*sheets])
+    except TableError:
+        raise
+    except InputError:
+        kept = [*sheets][:1]
+    for name in [*sheets][1:]:
+        try:
+            merge([*kept, name])
+            kept.append(name)
+        except TableError:
+            raise
+        except InputError as error:
+            problems.append(error)
+    return merge(kept)
+
+
+def _renamed(traces: Traces, names: tuple[str, ...]) -> Traces:
+    if not names:
+        return traces
+    if len(set(names)) != len(traces.reporters) or len(set(names)) < len(names):
         raise InputError(
             f"Give one name of its own to each reporter: {', '.join(traces.reporters)}."
         )
-    if settings.names:
-        delays = {
-            new: traces.delays[old]
-            for old, new in zip(traces.reporters, settings.names, strict=True)
-            if old in traces.delays
-        }
-        traces = replace(traces, reporters=settings.names, delays=delays)
-    return traces
+    new = dict(zip(traces.reporters, names, strict=True))
+    return replace(traces, reporters=names, delays={new[n]: d for n, d in traces.delays.items()})
 
 
 def _without_copies(
@@ -71,65 +175,3 @@ def _without_copies(
         if original != at
     }
     return [source for at, source in enumerate(sources) if at not in copies], [*copies.values()]
-
-
-def _read_source(source: Path | pd.DataFrame, settings: TableSettings) -> Traces:
-    """A workbook's sheets are merged as files are; those that do not fit are named in a note."""
-    texts = open_texts(source, settings)
-    if (
-        isinstance(source, Path)
-        and settings.changed(names=()) == TableSettings()
-        and is_as_saved(source)
-    ):
-        with suppress(InputError):  # if it was edited by hand, the general reader tells how
-            return read_saved_traces(source)
-    sheets: dict[str, Traces] = {}
-    problems = []
-    for name, text in texts.items():
-        try:
-            with reading(name, "a table of traces"):
-                joined = sheets | {name: _read_sheet(Sheet(name, text, settings.decimal), settings)}
-            traces = merge_tables(list(joined.values()), list(joined)) if sheets else joined[name]
-            sheets = joined
-        except InputError as error:
-            problems.append(error)
-    if not sheets:
-        raise problems[0]
-    traces = replace(
-        traces, notes=(*traces.notes, *(f"A sheet was left out. {error}" for error in problems))
-    )
-    return with_details(traces, source) if isinstance(source, Path) else traces
-
-
-def _read_sheet(sheet: Sheet, settings: TableSettings) -> Traces:
-    drop_totals(sheet)
-    roles = Roles.recognise(sheet, settings)
-    clock = roles.clock
-    if has_cell_columns(sheet):
-        traces = read_wide(sheet, roles)
-    elif clock is None and _has_a_row_per_cell(sheet, roles):
-        traces = read_rows(sheet, roles)
-    elif roles["cell"] is not None or (
-        clock is not None and sheet.text(clock).duplicated().mean() > 0.3
-    ):
-        traces = read_long(sheet, roles, settings)
-    else:
-        traces = read_wide(sheet, roles)
-    if settings.time_unit != "auto":
-        traces = replace(traces, time_unit=settings.time_unit)
-    if len(traces.times) > 1:
-        traces = Traces.pool([traces])  # a time that was skipped becomes a gap
-    if missing := int(np.isnan(traces.values).sum()):
-        sheet.notes.append(
-            f"{missing:,} of {traces.values.size:,} values are empty or errors; they are gaps."
-        )
-    return replace(traces, notes=(f"{sheet.name}: {' '.join(sheet.notes)}",))
-
-
-def _has_a_row_per_cell(sheet: Sheet, roles: Roles) -> bool:
-    """In the paper's layout, too, the headers are numbers, but there the rows are times."""
-    timed = timed_columns(sheet, roles)
-    labelled = roles.found.keys() & {"cell", "condition", "field"} or sheet.is_text(
-        sheet.columns[0]
-    )
-    return bool(timed and (labelled or len(timed.keys() - {""}) > 1))

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -25,15 +25,17 @@ class Header:
 
     names: list[str]
     """One for each column; "" where there is none."""
-    separator: str
-    decimal_comma: bool
-    title: str
+    separator: str = ","
+    decimal_comma: bool = False
+    title: str = ""
     """The text above the names."""
-    below: list[list[str]]
+    below: Sequence[list[str]] = ()
     """Further rows of text below the names, such as units."""
-    n_lines: int
+    n_lines: int = 1
     """The lines before the first row of data."""
-    is_rectangular: bool
+    n_names: int = 0
+    row_length: int = 0
+    """That of the first rows of data, if they all have the same."""
 
 
 def read_header(stream: IO[str], name: str, decimal: str) -> Header:
@@ -55,6 +57,7 @@ def read_header(stream: IO[str], name: str, decimal: str) -> Header:
     if (width := max(map(len, rows[names:]))) > MAX_COLUMNS:
         raise InputError(f"{name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     sample = [cell.strip() for row in rows[first:] for cell in row[: SAMPLE_CELLS // len(rows)]]
+    lengths = {len(row) for row in rows[first:-1]}
     return Header(
         names=[*map(clean_name, rows[names]), *[""] * (width - len(rows[names]))],
         separator=separator,
@@ -62,7 +65,8 @@ def read_header(stream: IO[str], name: str, decimal: str) -> Header:
         title="".join(lines[: starts[names]]),
         below=list(rows[names + 1 : first]),
         n_lines=starts[first],
-        is_rectangular=all(len(row) == width for row in rows[first:-1]),
+        n_names=len(rows[names]),
+        row_length=lengths.pop() if len(lengths) == 1 else 0,
     )
 
 
@@ -111,6 +115,14 @@ def _find_names(rows: tuple[list[str], ...], name: str) -> tuple[int, int]:
     # Of several lines of text, the first that names most columns is the header.
     top = max(range(top, first), key=lambda at: len({cell.strip() for cell in rows[at]} - {""}))
     measured = any(re.fullmatch(r"\s*-?\d*[.,]\d{3,}\s*", cell) for cell in rows[top])
-    if has_number(rows[top][0]) and (measured or all(map(has_number, rows[top]))):
+    counts = [cell.strip() for cell in rows[top]]
+    is_counted = len(counts) > 3 and counts in (
+        [*map(str, range(n, n + len(counts)))] for n in (0, 1)
+    )
+    if (
+        has_number(rows[top][0])
+        and (measured or all(map(has_number, rows[top])))
+        and not is_counted
+    ):
         raise InputError(f"{name} has no header. Add a first row that names the columns.")
     return top, first

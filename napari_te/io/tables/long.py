@@ -1,246 +1,188 @@
 """Tables with a row for each cell and time: ours, TrackMate's, CellProfiler's, Fiji's, anyone's."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from napari_te.io.tables.lineages import split_branches
-from napari_te.io.tables.roles import Roles, find_column, plain, read_times
-from napari_te.io.tables.sheet import Sheet
+from napari_te.io.tables import groups, keys, trackers
+from napari_te.io.tables.draft import Draft
+from napari_te.io.tables.evidence import Grid
+from napari_te.io.tables.lineages import has_branches, split_branches
+from napari_te.io.tables.names import MEASURE, TRACKERS_REPORTER, axis, hint, plain, words
 from napari_te.io.tables.wide import subtract_background
 from napari_te.model.errors import InputError
-from napari_te.model.long_form import KEYS, from_long, reporter_column
-from napari_te.model.settings.tables import TableSettings
+from napari_te.model.long_form import FIXED_COLUMNS, KEYS, from_long, reporter_column
+from napari_te.model.reading import GROUPINGS
 from napari_te.model.traces import Traces
 
-TOOL_REPORTERS = re.compile(
-    r"meanintensitych\d+|meanintensity\d*|intensitymeanintensity(?!edge).*|math.*|mean"
-)
-"""Trackers export dozens of columns; where these occur, they alone are the reporters."""
-NO_REPORTER = re.compile(
-    r"|index|unnamed\d*|id|spotid|label|z|positionz|quality|radius|perimeter|objectnumber|.*parent.*"
-)
-UNTRACKED = ("", "none", "nan", "na", "-1")
 MAX_MEASURES = 20
-FIJI_STACK_LABEL = re.compile(r"^[^:]*:([^:]+).*")
+IDENTITY = ("cell", *GROUPINGS, "channel")
 
 
-def read_long(sheet: Sheet, roles: Roles, settings: TableSettings) -> Traces:
-    """A reporter without a name of its own is called ""."""
-    table, unit = _identify(sheet, roles)
-    _find_groups(sheet, roles, table)
-    reporters, measures = _value_columns(sheet, roles, table, settings)
-    for name, at in reporters.items():
-        table[name] = sheet.numbers(at)
-    for name, at in measures.items():
-        table[name] = sheet.try_numbers(at)
-    if (excluded := roles.labels("excluded")) is not None:
-        kept = pd.Series(excluded).str.lower().isin(["false", "0", "no"])
-        table["excluded"] = np.where(kept, "", excluded)
-    described = roles.describe("time", "frame", "cell", "field", "condition", "replicate", "y", "x")
-    sheet.notes.insert(0, f"A row for each cell and time; {described}.")
-
-    untracked = table["cell"].astype(str).str.lower().isin(UNTRACKED).to_numpy()
-    if untracked.any():
-        sheet.notes.append(f"{untracked.sum()} rows belong to no track and were left out.")
-    keys = [key for key in KEYS if key in table]
-    if (
-        (channels := roles.labels("channel")) is not None
-        and len(reporters) == 1
-        and table.duplicated([*keys, "time"]).any()
-    ):
-        table = _spread_channels(
-            table[~untracked], next(iter(reporters)), channels[~untracked], keys
-        )
-    else:
-        table = table[~untracked]
-    tracker = roles["cell"] is not None and plain(sheet.header[roles["cell"] or 0]).startswith(
-        "track"
-    )
-    if tracker and {"y", "x"} <= set(table) and _has_branches(table, keys):
-        names, count = split_branches(table, keys)
-        table = table.assign(cell=names)
-        sheet.notes.append(f"{count} tracks branch: each daughter is a cell of its own.")
-    try:
-        return subtract_background(Traces(**from_long(table, measures), time_unit=unit), sheet)
-    except InputError as error:
-        raise InputError(f"{sheet.name}: {error}") from None
-
-
-def _identify(sheet: Sheet, roles: Roles) -> tuple[pd.DataFrame, str]:
-    """The time and the cell of each row."""
-    clock = roles.clock
-    values = [at for at in sheet.columns if TOOL_REPORTERS.fullmatch(plain(sheet.header[at]))]
-    if clock is not None and values and sheet.is_numeric(clock):
-        numbers = np.array([sheet.try_numbers(at) for at in (clock, *values)])
-        blank = np.isfinite(numbers).sum(axis=0) == 0
-        if blank.any():
-            sheet.notes.append(
-                f"{blank.sum():,} rows have neither a time nor an intensity and were left out."
-            )
-            sheet.drop_rows(blank)
-    times, unit = (None, "frame") if clock is None else read_times(sheet, clock)
-    if roles["time"] is not None and roles["frame"] is not None and not unit:
-        frames = sheet.try_numbers(roles["frame"])
-        unit = "frame" if np.array_equal(frames, times) else ""  # type: ignore[arg-type]
-    cells = roles.labels("cell")
-    if cells is not None and plain(sheet.header[roles["cell"] or 0]) == "label" and ":" in cells[0]:
-        # Fiji writes image:ROI:slice.
-        cells = pd.Series(cells).str.replace(FIJI_STACK_LABEL, r"\1", regex=True).to_numpy(object)
-        if times is not None and len(set(cells)) > len(cells) / 2:
-            cells = None
-    if times is None:
-        if not sheet.header[0] and cells is not None:  # Fiji's rows come in the order of the slices
-            times = pd.Series(cells).groupby(cells).cumcount().to_numpy(float)
-        else:
-            times = sheet.numbers(_partner(sheet, roles, cells, "time"))
-    if cells is None and not sheet.header[0] and "mean" in map(plain, sheet.header):
-        channel = roles.labels("channel")
-        order = (
-            pd.Series(times).groupby([times] if channel is None else [times, channel]).cumcount()
-        )
-        if order.value_counts().nunique() > 1:
-            raise InputError(
-                f"{sheet.name} names no ROI, and its slices differ in rows. Measure with 'Display"
-                " label' on."
-            )
-        cells = (order + 1).astype(str).to_numpy(object)
-    if cells is None:
-        cells = sheet.text(_partner(sheet, roles, times, "cell")).to_numpy(object)
-    return pd.DataFrame({"time": times, "cell": cells}), unit
-
-
-def _partner(sheet: Sheet, roles: Roles, known: np.ndarray | None, role: str) -> int:
-    """The one unrecognised column that tells the rows of each `known` value apart."""
-    if "objectnumber" in map(plain, sheet.header):
+def propose_long(draft: Draft) -> None:
+    """Give every column a role."""
+    sheet = draft.sheet
+    if trackers.is_from_fiji(draft):
+        trackers.number_fiji_rows(draft)
+    elif not draft.of("cell") and (cell := keys.id_column(draft)) is not None:
+        draft.roles[cell] = "cell"
+    if draft.clock is None and "cell" not in draft.labels:
         raise InputError(
-            f"The objects in {sheet.name} are not tracked. Add TrackObjects to the CellProfiler"
-            " pipeline."
+            f"The time column of {sheet.name} was not recognised. Name it (--time-column)."
         )
-    groups = [roles.labels(name) for name in ("condition", "replicate", "field")]
-    keys = pd.DataFrame({n: key for n, key in enumerate([known, *groups]) if key is not None})
-    fitting = [
-        at
-        for at in _few_valued(sheet, roles, len(sheet) / 2)
-        if not keys.assign(candidate=sheet.text(at)).duplicated().any()
-    ]
-    if len(fitting) != 1:
-        raise InputError(
-            f"The {role} column of {sheet.name} was not recognised. Name it (--{role}-column)."
-        )
-    roles.found[role] = fitting
-    return fitting[0]
-
-
-def _few_valued(sheet: Sheet, roles: Roles, most: float) -> list[int]:
-    """The columns without a role that hold text or whole numbers, at most `most` different ones."""
-    found = []
-    for at in (at for at in sheet.columns if at not in roles.taken):
-        values = sheet.try_numbers(at)
-        if not sheet.is_numeric(at):
-            found += [at] * (1 < sheet.text(at).nunique() <= most)
-        elif (values == np.rint(values)).all() and 1 < sheet.text(at).nunique() <= most:
-            found.append(at)
-    return found
-
-
-def _find_groups(sheet: Sheet, roles: Roles, table: pd.DataFrame) -> None:
-    """Add the field, condition and replicate: by name, or by what the rows call for."""
-    for role in ("field", "condition", "replicate"):
-        # A column of that name may vary within a cell, as an image's name or a dose in time does.
-        for at in list(roles.found.get(role, ())):
-            trial = table.assign(candidate=sheet.text(at))
-            follows_time = (
-                len(trial.drop_duplicates(["time", "candidate"])) == table["time"].nunique()
-            )
-            spans = (
-                trial.groupby("candidate", observed=True)["time"]
-                .agg(["min", "max"])
-                .sort_values("min")
-            )
-            if (
-                follows_time
-                and len(spans) > 1
-                and (spans["min"].to_numpy()[1:] > spans["max"].to_numpy()[:-1]).all()
-            ):
-                roles.found[role].remove(at)
-        if (labels := roles.labels(role)) is not None:
-            table[role] = labels
-    if table.duplicated().mean() > 0.2 and roles["channel"] is None:
-        fitting = [
-            at
-            for at in _few_valued(sheet, roles, len(sheet) / 2)
-            if not table.assign(candidate=sheet.text(at)).duplicated().any()
-        ]
-        if fitting:
-            roles.found.setdefault("field", []).append(
-                min(fitting, key=lambda at: sheet.text(at).nunique())
-            )
-            table["field"] = roles.labels("field")
-
-
-def _value_columns(
-    sheet: Sheet, roles: Roles, table: pd.DataFrame, settings: TableSettings
-) -> tuple[dict[str, int], dict[str, int]]:
-    """The reporters, and the measures that are kept beside them."""
-    taken = roles.taken
-    numeric = [at for at in sheet.columns if at not in taken and sheet.is_numeric(at)]
-    numeric = [at for at in numeric if not NO_REPORTER.fullmatch(plain(sheet.header[at]))]
-    chosen = [find_column(sheet, name) for name in settings.columns]
-    chosen = chosen or [at for at in numeric if TOOL_REPORTERS.fullmatch(plain(sheet.header[at]))]
-    if not chosen:
-        cells = table.groupby([key for key in KEYS if key in table], sort=False).ngroup()
-        for at in (at for at in numeric if not re.match("time|frame", plain(sheet.header[at]))):
-            within = pd.Series(sheet.try_numbers(at)).groupby(cells)
-            if (within.max() > within.min()).any():
-                chosen.append(at)
-            else:
-                sheet.notes.append(
-                    f"Column {sheet.header[at]} is constant within each cell, so it is no reporter."
-                )
-    places = {
-        role: roles.found[role][0] for role in ("frame", "y", "x", "area") if role in roles.found
-    }
-    if not chosen and {"x", "y"} <= set(places):  # they are all that was measured
-        third = [at for at in sheet.columns if plain(sheet.header[at]) == "z"]
-        chosen = sorted([places.pop("x"), places.pop("y"), *third])
-        del roles.found["x"], roles.found["y"]
-    if not chosen:
+    trackers.drop_untracked(draft)
+    _propose_positions(draft)
+    flags = [at for at in draft.hinted("excluded") if not (sheet.try_numbers(at) % 1 > 0).any()]
+    draft.assign(flags, "excluded")
+    grid, needed = _identify(draft)
+    grid = groups.settle_changing(draft, grid, trackers.counts_images(draft))
+    if trackers.counts_images(draft):
+        grid = trackers.split_movies(draft, grid)
+    reporters = _likely_reporters(draft, grid, needed)
+    groups.settle_constant(draft, grid, needed, len(reporters + draft.of("reporter")) == 1)
+    draft.assign([at for at in reporters if at in draft.free], "reporter")
+    if not draft.of("reporter"):
         raise InputError(
             f"{sheet.name} has no column that varies within cells. Name the reporters (--columns)."
         )
-    names = [sheet.header[at] for at in chosen]
+    if not draft.of("frame"):
+        draft.assign([at for at in draft.hinted("frame") if sheet.is_numeric(at)][:1], "frame")
+    spare = [at for at in draft.free if sheet.is_numeric(at) and not draft.hints[at][0]]
+    areas = [at for at in spare if _is_area(sheet.header[at])]
+    draft.assign(spare if len(spare) <= MAX_MEASURES + len(areas) else areas, "measure")
+    trackers.check_tracks(draft, grid)
+
+
+def read_long(draft: Draft) -> Traces:
+    """A reporter without a name of its own is called ""."""
+    sheet, reporters = draft.sheet, draft.of("reporter")
+    keys.drop_untimed(draft, reporters)
+    trackers.align_movies(draft)
+    names = [sheet.header[at] for at in reporters]
     if len(set(names)) < len(names):
         raise InputError(
             f"{sheet.name} has reporter columns of one name: {', '.join(names)}. Rename one."
         )
-    if len(chosen) == 1 and plain(names[0]) in ("mean", "value"):
-        names = [""]
-    spare = [at for at in numeric if at not in chosen]
-    spare = spare if len(spare) <= MAX_MEASURES else []
-    measures = places | {sheet.header[at]: at for at in spare if sheet.header[at] not in table}
-    return dict(zip(map(reporter_column, names), chosen, strict=True)), measures
+    names = [""] if len(names) == 1 and plain(names[0]) in ("mean", "value") else names
+    values = {reporter_column(n): sheet.numbers(at) for n, at in zip(names, reporters, strict=True)}
+    measures = {role: draft.of(role)[0] for role in ("frame", "y", "x") if draft.of(role)}
+    for at in draft.of("measure"):
+        name = "area" if _is_area(sheet.header[at]) else sheet.titles[at]
+        is_taken = name in (*FIXED_COLUMNS, *values, *measures)
+        measures[f"{sheet.titles[at]} (measure)" if is_taken else name] = at
+    labels = {role: label for role in KEYS if (label := draft.label(role)) is not None}
+    columns = {name: sheet.try_numbers(at) for name, at in measures.items()}
+    table = pd.DataFrame({"time": draft.times.values} | labels | values | columns, copy=False)
+    if draft.of("excluded"):
+        table["excluded"] = groups.exclusions(draft)
+    if _is_lineage(draft) and has_branches(grid := draft.grid(*IDENTITY)):
+        places = table[["y", "x"]].to_numpy()
+        table["cell"], count = split_branches(grid, table["cell"].to_numpy(object), places)
+        sheet.notes.append(f"{count} tracks branch: each daughter is a cell of its own.")
+    if (channels := draft.label("channel")) is not None:
+        table = _spread_channels(table, list(values), channels)
+    try:
+        traces = Traces(**from_long(table, measures), time_unit=draft.times.unit)
+    except InputError as error:
+        raise InputError(f"{sheet.name}: {error}") from None
+    regions = [name for name in traces.cells["cell"].unique() if name[:1] in ("b", "B")]
+    return subtract_background(traces, [n for n in regions if hint(n)[0] == "background"], sheet)
 
 
-def _has_branches(table: pd.DataFrame, keys: list[str]) -> bool:
-    """Daughters share an id later on. Ids that are shared from the start belong to other fields."""
-    twice = table.duplicated([*keys, "time"], keep=False)
-    at_start = table["time"] == table.groupby(keys, observed=True)["time"].transform("min")
-    return bool(twice.any() and twice[at_start].mean() < 0.5)
+def _identify(draft: Draft) -> tuple[Grid, list[int]]:
+    """The cells; and the columns of unknown meaning that are needed to tell them apart."""
+    sheet, grid = draft.sheet, groups.use_needed(draft, draft.grid(*IDENTITY))
+    columns = keys.label_columns(draft) if grid.repeats else []
+    divides = _is_lineage(draft) and has_branches(grid)
+    if divides:  # any numbering within the frame would tell sisters apart
+        columns = [at for at in columns if not sheet.is_numeric(at)]
+    if draft.label("cell") is None and "objectnumber" in map(plain, sheet.header):
+        raise InputError(
+            f"The objects in {sheet.name} are not tracked. Add TrackObjects to the CellProfiler"
+            " pipeline."
+        )
+    needed = sorted(keys.find_keys(draft, grid, columns), key=lambda at: sheet.codes(at).max())
+    grid = grid.split(*map(draft.codes, needed))
+    if draft.label("cell") is None:
+        if not needed:
+            raise InputError(
+                f"The cell column of {sheet.name} was not recognised. Name it (--cell-column)."
+            )
+        draft.roles[needed.pop()] = "cell"
+    if grid.repeats and not divides and (clock := draft.clock) not in draft.given:
+        for at in (*draft.of("frame"), *draft.hinted("frame")):
+            frames = Grid(grid.cells, pd.factorize(sheet.try_numbers(at), sort=True)[0])
+            if clock is not None and not frames.repeats:
+                sheet.notes.append(f"{sheet.titles[clock]} repeats a time, so the frames count.")
+                draft.roles[clock] = "ignored"
+                keys.use_clock(draft, at)
+                return frames, needed
+    return grid, needed
+
+
+def _is_lineage(draft: Draft) -> bool:
+    """Are the ids a tracker's, with positions by which daughters can be followed?"""
+    names = [plain(draft.sheet.header[at]) for at in draft.of("cell")]
+    return any("track" in name for name in names) and bool(draft.of("x") and draft.of("y"))
+
+
+def _is_area(name: str) -> bool:
+    return plain(name) in ("area", "areashapearea")
+
+
+def _propose_positions(draft: Draft) -> None:
+    """Two columns that differ only in x and y. A lone y is a reporter."""
+    pairs: dict[str, dict[str, int]] = {}
+    for at in (*draft.of("x", "y"), *draft.free):
+        if (found := axis(draft.sheet.header[at])) and draft.sheet.is_numeric(at):
+            pairs.setdefault(found[1], {}).setdefault(found[0], at)
+    whole = [
+        pairs[rest] for rest in sorted(pairs, key=lambda rest: not rest) if len(pairs[rest]) > 1
+    ]
+    for role, at in whole[0].items() if whole else ():
+        if not draft.of(role):
+            draft.roles.setdefault(at, role)
+
+
+def _likely_reporters(draft: Draft, grid: Grid, needed: list[int]) -> list[int]:
+    """The columns that vary within cells and are neither a clock nor a cell's shape or place."""
+    sheet = draft.sheet
+    if "reporter" in draft.closed:
+        return []
+    numeric = [at for at in draft.free if at not in needed and sheet.is_numeric(at)]
+    numeric = [at for at in numeric if draft.hints[at][0] in ("", "excluded")]
+    if usual := [at for at in numeric if TRACKERS_REPORTER.fullmatch(plain(sheet.header[at]))]:
+        return usual
+    before, after = grid.steps
+    elapsed, varying, clocks = draft.times.values[after] - draft.times.values[before], [], []
+    for at in numeric:
+        rates = (sheet.try_numbers(at)[after] - sheet.try_numbers(at)[before]) / elapsed
+        rates = rates[np.isfinite(rates)]
+        varying += [at] * bool(rates.any())
+        clocks += [at] * bool(
+            len(rates) > 10 and rates.min() > 0 and rates.std() < rates.mean() / 4
+        )
+    named = [at for at in varying if not MEASURE.search(words(sheet.header[at]))]
+    named = [at for at in named if not (axis(sheet.header[at]) or "  ")[1].strip()]
+    if found := [at for at in named if at not in clocks] or named or draft.of("reporter"):
+        return [at for at in found if at in numeric]
+    places = [at for at in draft.of("x", "y") if at not in draft.given]
+    if len(places) < 2:
+        return varying
+    for at in places:  # they are all that was measured
+        del draft.roles[at]
+    return places + [at for at in varying if plain(sheet.header[at]) == "z"]
 
 
 def _spread_channels(
-    table: pd.DataFrame, value: str, channels: np.ndarray, keys: list[str]
+    table: pd.DataFrame, values: list[str], channels: pd.Categorical
 ) -> pd.DataFrame:
     """From a row for each channel to a column for each."""
-    index = [*keys, "time"]
-    if table.assign(channel=channels).duplicated([*index, "channel"]).any():
+    index = [key for key in (*KEYS, "time") if key in table]
+    if table[index].assign(channel=channels).duplicated().any():
         return table
-    spread = table.drop_duplicates(index).drop(columns=value)
-    for name in pd.unique(channels):
-        one_channel = table[channels == name][[*index, value]].rename(
-            columns={value: reporter_column(name)}
-        )
-        spread = spread.merge(one_channel, on=index, how="left")
+    spread = table.drop_duplicates(index).drop(columns=values)
+    for channel in channels.unique():
+        names = {v: f"{v} {channel}" if values[1:] else reporter_column(channel) for v in values}
+        one = table[channels == channel][[*index, *values]].rename(columns=names)
+        spread = spread.merge(one, on=index, how="left")
     return spread

@@ -1,11 +1,11 @@
-"""Numbers and times as they are written in tables."""
+"""Numbers as they are written in tables."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-from napari_te.model.errors import InputError
+from napari_te.model.reading import Choice, Question, TableError
 
 MISSING = [
     *("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "None", "null", "NULL"),
@@ -36,34 +36,38 @@ def uses_decimal_comma(cells: list[str], separator: str, choice: str, name: str)
         return False
     if separator == ";":
         return True
-    raise InputError(
-        f"In {name}, the comma in {commas[0]} could mark decimals or thousands. "
-        "Say which is the decimal mark (--decimal comma or --decimal point)."
-    )
+    raise TableError(questions=[ask_decimal(f"In {name}, the comma in {commas[0]}")])
 
 
-def parse_numbers(column: pd.Series, comma: bool) -> tuple[np.ndarray, np.ndarray]:
+def ask_decimal(mark: str) -> Question:
+    """About a mark that could stand for decimals or thousands."""
+    choices = (Choice(f"Decimals follow a {name}", "decimal", name) for name in ("point", "comma"))
+    return Question(f"{mark} could mark decimals or thousands. Which is it?", tuple(choices))
+
+
+def lost_thousands(values: np.ndarray) -> tuple[float, float] | None:
+    """A pair such as 1.031 and 999, if all values could be counts with marked thousands."""
+    values = np.abs(values[np.isfinite(values)])
+    is_whole = values == np.rint(values)
+    large = values[is_whole & (values >= 100)]
+    if not len(large) or is_whole.all() or large.max() > 999:
+        return None
+    small = values[~is_whole]
+    # Counts that pass 1000 leave off at 999 and go on at 1.001. True decimals lie among the others.
+    is_joined = large.max() >= 700 and 1 < small.min() < 2 and np.median(small) < 100
+    return (small[0], large.max()) if is_joined and (small.round(3) == small).all() else None
+
+
+def parse_numbers(column: np.ndarray, comma: bool) -> tuple[np.ndarray, np.ndarray]:
     """Floats, with NaN for what is missing or infinite; and which cells hold other text."""
     if column.dtype.kind in "iuf":
-        values = column.to_numpy(float, copy=True)
-        values[np.isinf(values)] = np.nan
-        return values, np.zeros(len(values), bool)
+        values, infinite = column.astype(float, copy=False), np.isinf(column)
+        return np.where(infinite, np.nan, values) if infinite.any() else values, infinite & False
     codes, cells = pd.factorize(column)
     grouped = re.compile(_GROUPED.format(_SPACES + ("." if comma else ","), "," if comma else "."))
     parsed = np.array([_parse(cell, comma, grouped) for cell in cells] + [np.nan])[codes]
     bad = np.isinf(parsed)
     return np.where(bad, np.nan, parsed), bad
-
-
-def parse_clock(text: pd.Series) -> np.ndarray | None:
-    """Seconds, if a column holds h:mm:ss or ISO dates; None otherwise."""
-    text = text.astype(str)
-    if text.str.fullmatch(r"-?\d+:\d\d:\d\d(?:\.\d+)?").mean() > 0.5:
-        return pd.to_timedelta(text, errors="coerce").dt.total_seconds().to_numpy()
-    if text.str.match(r"\d{4}-\d\d-\d\d[T ]\d").mean() > 0.5:
-        stamps = pd.to_datetime(text, errors="coerce", format="ISO8601", utc=True)
-        return (stamps - stamps.min()).dt.total_seconds().to_numpy()
-    return None
 
 
 def _parse(cell: object, comma: bool, grouped: re.Pattern[str]) -> float:

@@ -1,47 +1,88 @@
-"""The text of a table, from a file, a workbook or a DataFrame."""
+"""The sheets in a text file, a workbook, a Parquet file, a file of arrays or a DataFrame."""
 
 import csv
 import gzip
 import io
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
 from napari_te.io.errors import reading, require_file
+from napari_te.io.tables.arrays import ARRAY_SUFFIXES, read_arrays
 from napari_te.io.tables.numbers import has_number
-from napari_te.io.tables.sheet import Opener
+from napari_te.io.tables.sheet import Sheet
 from napari_te.model.errors import InputError
 from napari_te.model.settings.tables import TableSettings
+from napari_te.model.sparse import MAX_VALUES
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".gz")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".gz", *PARQUET_SUFFIXES, *ARRAY_SUFFIXES)
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The likeliest first: any UTF-8 is also valid, as nonsense, in Excel's Windows encoding."""
 MAX_BYTES = 4 * 2**30
 
 
-def open_texts(source: Path | pd.DataFrame, settings: TableSettings) -> dict[str, Opener]:
-    """By name: the text of a file or a DataFrame, or of each sheet in a workbook."""
+def open_sheets(
+    source: Path | pd.DataFrame, settings: TableSettings
+) -> dict[str, Callable[[], Sheet]]:
+    """By name, a way to get each sheet. Only a workbook has several."""
     if isinstance(source, pd.DataFrame):
-        text = source.to_csv(
-            index=not isinstance(source.index, pd.RangeIndex) and bool(source.index.names[0])
-        )
-        return {"table": partial(io.StringIO, text)}
+        return {"table": partial(Sheet.of_frame, "table", source, settings.decimal)}
     require_file(source)
-    suffix = source.suffix.lower()
+    name, suffix = source.name, source.suffix.lower()
     if suffix not in TEXT_SUFFIXES + EXCEL_SUFFIXES or source.is_dir():
         raise InputError(
-            f"{source.name} is not a table that can be read. Use CSV, TSV, gzip or Excel."
+            f"{name} is not a table that can be read. Use CSV, TSV, Excel, Parquet, MAT or NPZ."
         )
-    if source.stat().st_size > MAX_BYTES:
-        raise InputError(
-            f"{source.name} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table."
-        )
-    if suffix in EXCEL_SUFFIXES and _is_workbook(source):
-        with reading(source.name, "a workbook"):
-            return _workbook_texts(source, settings)
-    opener: Any = gzip.open if suffix == ".gz" else open
-    return {source.name: partial(opener, source, "rt", encoding="utf-8-sig", errors="replace")}
+    _check_size(name, source.stat().st_size)
+    if suffix in ARRAY_SUFFIXES:
+        return {name: partial(read_arrays, source, settings)}
+    if suffix in PARQUET_SUFFIXES:
+        return {name: lambda: Sheet.of_frame(name, _read_parquet(source), settings.decimal)}
+    if suffix not in EXCEL_SUFFIXES or not _is_workbook(source):
+        return {name: lambda: Sheet.of_text(name, _text_opener(source), settings.decimal)}
+    with reading(name, "a workbook"):
+        texts = _workbook_texts(source, settings)
+    titles = {f"{name} [{sheet}]" if len(texts) > 1 else name: t for sheet, t in texts.items()}
+    return {
+        title: partial(Sheet.of_text, title, partial(io.StringIO, text), settings.decimal)
+        for title, text in titles.items()
+    }
+
+
+def _check_size(name: str, n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise InputError(f"{name} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table.")
+
+
+def _text_opener(path: Path) -> Callable[[], IO[str]]:
+    from charset_normalizer import from_bytes
+
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as stream:
+        content = bytearray()
+        while chunk := stream.read(2**24):
+            content += chunk
+            _check_size(path.name, len(content))
+    # A table is no prose, so no reading is refused for looking odd.
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    fitting = [name for name in ENCODINGS if any(name in m.could_be_from_charset for m in matches)]
+    if not fitting:
+        raise InputError(f"{path.name} is not a table in plain text. Save it as CSV (UTF-8).")
+    return partial(opener, path, "rt", encoding=fitting[0].replace("utf_8", "utf_8_sig"))
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    size = parquet.read_metadata(path)
+    if size.num_rows * size.num_columns > MAX_VALUES:
+        raise InputError(f"{path.name} has more than {MAX_VALUES:,} values, the limit for a table.")
+    return pd.read_parquet(path, engine="pyarrow")
 
 
 def _is_workbook(path: Path) -> bool:
@@ -50,7 +91,7 @@ def _is_workbook(path: Path) -> bool:
         return path.suffix.lower() != ".xls" or stream.read(2) == b"\xd0\xcf"
 
 
-def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, Opener]:
+def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, str]:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
@@ -75,10 +116,7 @@ def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, Opener]:
             texts[name] = stream.getvalue()
     if not texts:
         raise InputError(f"{path.name} has no sheet with rows of numbers. Export it again.")
-    return {
-        f"{path.name} [{name}]" if len(texts) > 1 else path.name: partial(io.StringIO, text)
-        for name, text in texts.items()
-    }
+    return texts
 
 
 def _plain(cell: Any) -> Any:

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from napari_te.io.errors import reading
+from napari_te.io.tables.sheet import HEAD_ROWS
 from napari_te.io.tables.writing import read_own_csv, write_csv
-from napari_te.model.long_form import KEYS, PLACE, from_long, present_rows, to_long
+from napari_te.model.long_form import FIXED_COLUMNS, KEYS, PLACE, from_long, present_rows, to_long
+from napari_te.model.reading import Reading
 from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
 
@@ -59,6 +61,13 @@ def read_saved_traces(path: Path) -> Traces:
     """traces.csv as it was written: every further column is a reporter, whatever its name."""
     with reading(path.name, "traces"):
         return with_details(Traces.from_dataframe(read_own_csv(path, [*KEYS, "excluded"])), path)
+
+
+def saved_reading(path: Path) -> Reading:
+    """How `read_saved_traces` takes the columns."""
+    head = pd.read_csv(path, nrows=HEAD_ROWS, dtype=object, na_filter=False)
+    roles = [name if name in FIXED_COLUMNS else "reporter" for name in head.columns]
+    return Reading(path.name, "long", [*head.columns], roles, head.to_numpy().tolist())
 
 
 def with_details(traces: Traces, path: Path) -> Traces:

@@ -11,16 +11,20 @@ from napari_te.io.experiments import LAYER
 from napari_te.io.movies import FORMATS
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
+from napari_te.model.reading import GROUPINGS
+from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.opening import is_table
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.plugin.forms import Fold, button, row
 from napari_te.plugin.inputs_table import InputsTable
 from napari_te.plugin.open_layers import chosen_images, opener
-from napari_te.plugin.session import Session
+from napari_te.plugin.session import Session, without_flags
 from napari_te.plugin.steps.page import Page
+from napari_te.plugin.table_preview import TablePreview
 from napari_te.report.describe import describe_inputs
 
 TYPING_PAUSE_MS = 400
+IN_THE_PREVIEW = ("layout", "roles", *(f"{role}_column" for role in ("time", "cell", *GROUPINGS)))
 
 
 class DataPage(Page):
@@ -48,19 +52,23 @@ class DataPage(Page):
         buttons = row(
             button(
                 "Add files…",
-                "Movies (TIFF, ND2, CZI, LIF) or tables (CSV, Excel). You can drop them here too.",
+                "Movies (TIFF, ND2, CZI, LIF) or tables (CSV, Excel, Parquet, MAT, NPZ). You can"
+                " drop them here too.",
                 self._ask_files,
             ),
             button("Folder…", "A folder of single images, or an OME-Zarr.", self._ask_folder),
             self.add_layers,
             self.remove,
         )
-        movie, table = self.form("movie"), self.form("table", fold=False)
+        self.preview = TablePreview(session, self._change_reading)
+        movie, table = self.form("movie"), self.form("table", without=IN_THE_PREVIEW, fold=False)
         self._folds = (
             Fold("Axes, Z planes and channels", movie.more),
-            Fold("Columns of the tables", table),
+            Fold("Names, time unit and sheets", table),
         )
-        self.lay_out(self.table, buttons, self.locate, movie, *self._folds, self.status)
+        self.lay_out(
+            self.table, buttons, self.locate, self.preview, movie, *self._folds, self.status
+        )
         self._attempted: object = None
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
@@ -87,6 +95,7 @@ class DataPage(Page):
         tables = any(is_table(file) for entry in session.experiment.inputs for file in entry.files)
         self._folds[0].setVisible(not tables)
         self._folds[1].setVisible(tables)
+        self.table.fit_rows(tables)
         self.locate.setVisible(
             any(field.missing for field in session.analysis.fields) if session.analysis else False
         )
@@ -102,7 +111,12 @@ class DataPage(Page):
         )
 
     def outcome(self) -> str:
-        return describe_inputs(self.session.analysis, most=4) if self.session.analysis else ""
+        analysis = None if self.preview.refusal else self.session.analysis
+        return without_flags(describe_inputs(analysis, most=4)) if analysis else ""
+
+    def _change_reading(self, settings: TableSettings) -> None:
+        self.session.set_experiment(self.session.experiment.changed(table=settings))
+        self._open()
 
     def _reading(self) -> object:
         """What decides whether the inputs open."""
