@@ -74,6 +74,7 @@ class Reading:
     columns: Sequence[str]
     """Their names; "column 3" for one that has none of its own."""
     roles: Sequence[str]
+    """Of `ROLES`; "?" for a column that was not reached, because the table was refused."""
     head: Sequence[Sequence[str]]
     """The first rows, to show the roles above."""
 

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableW
 from napari_te.io.experiments import LAYER
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
+from napari_te.pipeline.opening import is_table
 from napari_te.plugin.session import Session
 
 COLUMNS = {
@@ -48,10 +49,11 @@ class InputsTable(QTableWidget):
         """The places of the selected inputs."""
         return {index.row() for index in self.selectedIndexes()}
 
-    def fit_rows(self, is_tight: bool) -> None:
-        """Leave the room that few rows do not need to what is below."""
-        needed = self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * (self.rowCount() + 1)
-        self.setFixedHeight(min(needed, HEIGHT) if is_tight else HEIGHT)
+    def _fit(self, are_tables: bool) -> None:
+        """Tables have no positions, and their preview needs the room that few rows leave."""
+        self.setColumnHidden(list(COLUMNS).index("positions"), are_tables)
+        needed = self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * self.rowCount() + 6
+        self.setFixedHeight(min(needed, HEIGHT) if are_tables else HEIGHT)
 
     def _refresh(self, force: bool = False) -> None:
         inputs = self._session.experiment.inputs
@@ -74,6 +76,7 @@ class InputsTable(QTableWidget):
             first.setFlags(first.flags() & ~Qt.ItemFlag.ItemIsEditable)
             first.setToolTip("\n".join(row.files[:20]))
         self.blockSignals(False)
+        self._fit(any(is_table(file) for row in inputs for file in row.files))
 
     def _on_typed(self, item: QTableWidgetItem) -> None:
         name = list(COLUMNS)[item.column()]

@@ -109,6 +109,7 @@ class Panel(QWidget):
         ):
             signal.connect(self._refresh)
         session.analysed.connect(self._on_analysed)
+        self.tabs.currentChanged.connect(lambda _: self._offer_plots())
         session.said.connect(self._say)
         self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
         session.edits_stale.connect(self._ask_about_edits)
@@ -249,9 +250,16 @@ class Panel(QWidget):
         if self._wanted_page is not None:
             self.tabs.setCurrentIndex(self._wanted_page)
             self._wanted_page = None
-        if analysis is not None and analysis.traces is not None and self.plots.parent() is self:
-            self._dock_plots()
+        self._offer_plots()
         self._refresh()
+
+    def _offer_plots(self) -> None:
+        """Once there are traces, but not while a table's preview needs the panel's height."""
+        analysis = self.session.analysis
+        if analysis is None or analysis.traces is None or self.plots.parent() is not self:
+            return
+        if not (analysis.of_tables and self.tabs.currentWidget() is self.data):
+            self._dock_plots()
 
     def _dock_plots(self) -> None:
         if self.plots.parent() is self or self.plots.parent() is None:

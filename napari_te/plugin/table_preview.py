@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QRectF, Qt
+from qtpy.QtCore import QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QPainter, QPainterPath, QPen
 from qtpy.QtWidgets import (
     QAbstractItemView,
@@ -25,7 +25,7 @@ from napari_te.plugin.forms import button, narrow, row, text_label
 from napari_te.plugin.session import Session, without_flags
 from napari_te.report.readings import describe_size, shown_columns, sketch
 
-ROW_HEIGHT, NARROWEST, WIDEST = 20, 64, 140
+ROW_HEIGHT, NARROWEST, WIDEST = 20, 72, 260
 SHOWN_OF_A_RUN, MOST_COLUMNS = 30, 1000
 HIGHLIGHT, TRACE_COLOUR = "#e69f00", "#56b4e9"
 SET_HERE = ("layout", "roles", "prefix_role", "file_role", "columns", "decimal", "time_unit")
@@ -34,10 +34,13 @@ SET_HERE = ("layout", "roles", "prefix_role", "file_role", "columns", "decimal",
 class TablePreview(QWidget):
     """`change` gets the settings after each choice. A role holds for that column of all tables."""
 
+    shown = Signal()
+
     def __init__(self, session: Session, change: Callable[[TableSettings], None]) -> None:
         super().__init__()
         self._session, self._change = session, change
         self.refusal: TableError | None = None
+        self._columns: list[int | range] = []
         self._readings: Sequence[Reading] = ()
         self._shown: tuple[Reading | None, str] = (None, "")
         self.question = QuestionBox(lambda choice: change(self._settings.answered(choice)))
@@ -63,24 +66,17 @@ class TablePreview(QWidget):
         self.grid.setWordWrap(False)
         self.grid.horizontalScrollBar().valueChanged.connect(lambda _: self._add_boxes())
         self.size_label, self.thumbnail = text_label(), Thumbnail()
-        self.size_label.setStyleSheet("font-weight: bold;")
-        choosers = row(self.layouts, self.reset)
-        choosers.layout().setStretch(0, 1)
+        choosers = row(self.tables, self.layouts, self.reset)
+        choosers.layout().setStretch(0, 2)
+        choosers.layout().setStretch(1, 3)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        for part in (
-            self.question,
-            self.tables,
-            choosers,
-            self.grid,
-            self.size_label,
-            self.thumbnail,
-        ):
+        for part in (self.question, self.size_label, self.thumbnail, choosers, self.grid):
             layout.addWidget(part)
-        self._choosers = choosers
         session.analysed.connect(lambda: self._show(None))
         session.table_refused.connect(self._show)
+        session.edited.connect(self._on_edited)
         self._show(None)
 
     def role_box(self, column: str) -> QComboBox:
@@ -97,6 +93,13 @@ class TablePreview(QWidget):
     @property
     def _settings(self) -> TableSettings:
         return self._session.experiment.table
+
+    def _on_edited(self) -> None:
+        """Taking back what was refused needs no run, so nothing else would clear the refusal."""
+        session = self._session
+        if self.refusal and (session.state("data") == "done" or not session.experiment.inputs):
+            self._show(None)
+            session.said.emit("", False)
 
     def _show(self, refusal: TableError | None) -> None:
         analysis, self.refusal = self._session.analysis, refusal
@@ -117,15 +120,18 @@ class TablePreview(QWidget):
         self.reset.setVisible(self._settings != self._without_choices())
         self.setVisible(refusal is not None or traces is not None)
         self._show_reading()
+        self.shown.emit()
 
     def _show_reading(self) -> None:
         reading = self._readings[self.tables.currentIndex()] if self._readings else None
         asked = self.refusal.questions[0].column if self.refusal and self.refusal.questions else ""
         if reading is None or (reading, asked) == self._shown:
             return self._reset_boxes()
-        self._shown, grid = (reading, asked), self.grid
+        grid, before = self.grid, self._shown[0]
+        self._shown = (reading, asked)
         self._columns = shown_columns(reading, SHOWN_OF_A_RUN)[:MOST_COLUMNS]
-        scrolled = grid.horizontalScrollBar().value()
+        is_same_table = before is not None and before.table == reading.table
+        scrolled = grid.horizontalScrollBar().value() * is_same_table
         grid.setColumnCount(0)
         grid.setRowCount(2 + len(reading.head))
         grid.setColumnCount(len(self._columns))
@@ -141,8 +147,8 @@ class TablePreview(QWidget):
             grid.item(1, place).setFont(font)
             role = "" if isinstance(at, range) else reading.roles[at]
             measure = grid.fontMetrics().horizontalAdvance
-            width = max(1.15 * measure(texts[1]) + 14, measure(role) + 42, NARROWEST)
-            grid.setColumnWidth(place, int(min(width, max(WIDEST, 2 * len(texts[1]) + WIDEST))))
+            width = max(1.15 * measure(texts[1]) + 14, measure(role) + 52, NARROWEST)
+            grid.setColumnWidth(place, int(min(width, WIDEST)))
         grid.setRowHeight(0, ROW_HEIGHT + 6)
         grid.setFixedHeight(ROW_HEIGHT * (grid.rowCount() + 1) + 6)
         grid.horizontalScrollBar().setValue(scrolled)
@@ -173,11 +179,11 @@ class TablePreview(QWidget):
             for role, meaning in ROLES.items():
                 box.addItem(role)
                 box.setItemData(box.count() - 1, meaning, Qt.ItemDataRole.ToolTipRole)
-            box.view().setMinimumWidth(WIDEST)
-            box.setToolTip(f"<p>{ROLES[reading.roles[at]]}</p>")
-            box.setCurrentText(reading.roles[at])
+            box.view().setMinimumWidth(2 * NARROWEST)
+            box.setToolTip(f"<p>{ROLES.get(reading.roles[at], 'Not known yet.')}</p>")
+            box.setPlaceholderText("?")
+            box.setCurrentIndex(box.findText(reading.roles[at]))
             if reading.columns[at] == asked:
-                box.setPlaceholderText("?")
                 box.setCurrentIndex(-1)
                 box.setStyleSheet(f"QComboBox {{ border: 2px solid {HIGHLIGHT}; }}")
             box.textActivated.connect(partial(self._on_role, reading, reading.columns[at]))

@@ -17,6 +17,14 @@ def test_a_question_is_answered_a_role_changed_and_both_come_back(gui, tmp_path)
     assert (preview.question.isVisible(), panel.message.isVisible()) == (False, False)
     assert [*preview.thumbnail.sketches] == ["ERK", "Akt"]
 
+    assert "Conditions: 0, 10" in panel.data.status.text()
+    long(other=CELL // 8).to_csv(tmp_path / "b.csv", index=False)
+    gui.drop(tmp_path / "b.csv")
+    assert (preview.question.isVisible(), preview.tables.currentText()) == (True, "b.csv")
+    panel.data.table.selectRow(1)
+    gui.click(panel.data.remove)
+    assert (preview.question.isVisible(), preview.thumbnail.isVisible()) == (False, True)
+
     preview.role_box("Akt").textActivated.emit("measure")
     gui.settle()
     assert gui.session.analysis.traces.reporters == ("ERK",)

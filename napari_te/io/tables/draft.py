@@ -123,6 +123,7 @@ class Draft:
         title = self.sheet.titles[column]
         choices = tuple(Choice(role.capitalize(), "roles", f"{title}={role}") for role in roles)
         text = f"In {self.sheet.name}, {title} {doubt}. What is it?"
+        text += " Conditions are screened apart; fields are pooled." * ("field" in roles)
         self.questions.append(Question(text, choices, title))
         self.roles[column] = roles[0]
 
@@ -181,7 +182,7 @@ class Draft:
         """As it stands."""
         sheet = self.sheet
         titles = [sheet.titles[at] for at in sheet.columns]
-        roles = [self.roles.get(at, "ignored") for at in sheet.columns]
+        roles = [self.roles.get(at, "?") for at in sheet.columns]
         return Reading(sheet.name, self.layout or "long", titles, roles, sheet.head())
 
 

@@ -36,13 +36,16 @@ def uses_decimal_comma(cells: list[str], separator: str, choice: str, name: str)
         return False
     if separator == ";":
         return True
-    raise TableError(questions=[ask_decimal(f"In {name}, the comma in {commas[0]}")])
+    raise TableError(questions=[ask_decimal(name, commas[0])])
 
 
-def ask_decimal(mark: str) -> Question:
-    """About a mark that could stand for decimals or thousands."""
-    choices = (Choice(f"Decimals follow a {name}", "decimal", name) for name in ("point", "comma"))
-    return Question(f"{mark} could mark decimals or thousands. Which is it?", tuple(choices))
+def ask_decimal(table: str, number: str, beside: str = "") -> Question:
+    """About a number whose mark could stand for decimals or thousands."""
+    mark, other = ("comma", "point") if "," in number else ("point", "comma")
+    text = f"In {table}, the {mark} in {number}{beside} could mark decimals or thousands. Which?"
+    return Question(
+        text, (Choice("Decimals", "decimal", mark), Choice("Thousands", "decimal", other))
+    )
 
 
 def lost_thousands(values: np.ndarray) -> tuple[float, float] | None:

@@ -14,7 +14,7 @@ from napari_te.io.tables.numbers import ask_decimal, has_number, lost_thousands
 from napari_te.io.tables.rows import names_cells, propose_rows, time_series
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.wide import propose_wide, rising_columns
-from napari_te.model.reading import GROUPINGS
+from napari_te.model.reading import GROUPINGS, TRACE_ROLES
 
 PROPOSERS = {"long": propose_long, "cell-columns": propose_wide, "cell-rows": propose_rows}
 MANY = 5
@@ -44,6 +44,7 @@ def propose(draft: Draft) -> None:
     PROPOSERS[draft.layout](draft)
     if draft.times.question:
         draft.questions.append(draft.times.question)
+    draft.assign(draft.free, "ignored")
     if not draft.questions:
         _check_thousands(draft)
 
@@ -158,13 +159,7 @@ def _check_thousands(draft: Draft) -> None:
     if draft.layout == "long":
         parts = [sheet.try_numbers(at) for at in draft.of("reporter")]
     else:
-        parts = [
-            sheet.matrix(
-                draft.of("cell" if draft.layout == "cell-columns" else "reporter")[:SAMPLE]
-            )
-        ]
+        parts = [sheet.matrix(draft.of(TRACE_ROLES[draft.layout])[:SAMPLE])]
     if pair := next(filter(None, map(lost_thousands, parts)), None):
-        mark, small = "comma" if sheet.top.decimal_comma else "point", f"{pair[0]:.3f}"
-        small = small.replace(".", ",") if sheet.top.decimal_comma else small
-        question = ask_decimal(f"In {sheet.name}, the {mark} in {small}, beside {pair[1]:g},")
-        draft.questions.insert(0, question)
+        small = f"{pair[0]:.3f}".replace(".", "," if sheet.top.decimal_comma else ".")
+        draft.questions.append(ask_decimal(sheet.name, small, f", beside {pair[1]:g},"))

@@ -73,6 +73,7 @@ class DataPage(Page):
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(self._open)
+        self.preview.shown.connect(self.refresh)
         session.started.connect(self._on_start)
         self.refresh()
 
@@ -95,7 +96,6 @@ class DataPage(Page):
         tables = any(is_table(file) for entry in session.experiment.inputs for file in entry.files)
         self._folds[0].setVisible(not tables)
         self._folds[1].setVisible(tables)
-        self.table.fit_rows(tables)
         self.locate.setVisible(
             any(field.missing for field in session.analysis.fields) if session.analysis else False
         )
