@@ -62,6 +62,8 @@ def settle_constant(
 ) -> None:
     """`needed` are the columns without which the ids repeat."""
     draft.roles |= {at: draft.hints[at][0] for at in draft.hinted(*GROUPINGS)}
+    draft.assign([at for at in draft.hinted("channel") if at in needed], "channel")
+    needed = [at for at in needed if at not in draft.roles]
     sheet, firsts = draft.sheet, grid.firsts
     lengths = np.diff(np.flatnonzero(grid.is_first), append=len(grid.order))
     for at in dict.fromkeys([*needed, *label_columns(draft)]):

@@ -20,10 +20,11 @@ MOST_SUMMARIES = 4
 def remove_impostors(draft: Draft, grid: Grid, columns: list[int]) -> list[int]:
     """The cells among these columns. Where name and data disagree, the user is asked."""
     sheet, names = draft.sheet, {at: draft.sheet.header[at] for at in columns}
+    stems = Counter(stem(name) for name in names.values())
     unnumbered = {at for at in columns if names[at] and not re.search(r"\d", names[at])}
+    unnumbered = {at for at in unnumbered if stems[stem(names[at])] < 3}
     odd = unnumbered if len(columns) - len(unnumbered) >= max(2 * len(unnumbered), 3) else set()
     cells = [at for at in columns if not _is_named_summary(names[at], at in odd)]
-    stems = Counter(stem(names[at]) for at in cells)
     for at, what in _unlike_cells(draft, grid, cells, odd).items():
         if stems[stem(names[at])] > 2 or not what:
             draft.ask(

@@ -56,6 +56,11 @@ def use_clock(draft: Draft, column: int) -> None:
     draft.roles.setdefault(column, "frame" if draft.hints[column][0] == "frame" else "time")
     draft.clock = column
     draft.times = unrounded(read_times(draft.sheet, column, draft.settings.time_unit, cells))
+    if np.isnan(draft.times.values).all():
+        raise InputError(
+            f"Column {draft.sheet.titles[column]} of {draft.sheet.name} holds no times that can be"
+            " read. Write numbers or h:mm:ss, or name another time column (--time-column)."
+        )
     if draft.roles[column] == "frame" and not draft.times.unit:
         draft.times = replace(draft.times, unit="frame")
 
@@ -67,8 +72,9 @@ def name_clock(draft: Draft) -> None:
         both = " and ".join(sheet.titles[at] for at in given[:2])
         raise InputError(f"Both {both} are set as the time of {sheet.name}. Keep one.")
     named = given or [*draft.of("frame"), *draft.hinted("time", "frame")]
-    if not given and "max" in map(plain, sheet.header):
-        named = [at for at in named if plain(sheet.header[at]) != "min"]
+    if not given:  # T may be a cell and Min an intensity: a time seldom falls from row to row
+        short = [at for at in named if plain(sheet.header[at]) in ("t", "min")]
+        named = [at for at in named if at not in short or _could_be_time(sheet.try_numbers(at))]
     running = (at for at in named if _n_times(draft, at) > 1)
     if named:
         use_clock(draft, named[0] if len(named) == 1 else next(running, named[0]))
@@ -151,11 +157,15 @@ def drop_untimed(draft: Draft, values: Sequence[int]) -> None:
                 " Correct the row, or name the time column (--time-column)."
             )
         remarks += [first[:40]] * bool(first and not has_number(first))
-    if untimed.all():
-        raise InputError(f"{sheet.name} has no times. Name the time column (--time-column).")
     quoted = f": {', '.join(dict.fromkeys(remarks[:5]))}" * bool(remarks)
     sheet.notes.append(f"{untimed.sum():,} rows without a time were left out{quoted}.")
     draft.drop_rows(untimed)
+
+
+def _could_be_time(values: np.ndarray) -> bool:
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    is_even = is_clock(distinct) and counts.min() > counts.max() / 3
+    return is_even or np.count_nonzero(np.diff(values) < 0) <= len(values) / 4
 
 
 def _n_times(draft: Draft, column: int) -> int:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from napari_te.io.tables import groups, keys, trackers
 from napari_te.io.tables.draft import Draft
-from napari_te.io.tables.evidence import Grid
+from napari_te.io.tables.evidence import Grid, Pairs, thinned
 from napari_te.io.tables.lineages import has_branches, split_branches
 from napari_te.io.tables.names import MEASURE, TRACKERS_REPORTER, axis, hint, plain, words
 from napari_te.io.tables.wide import subtract_background
@@ -152,15 +152,9 @@ def _likely_reporters(draft: Draft, grid: Grid, needed: list[int]) -> list[int]:
     numeric = [at for at in numeric if draft.hints[at][0] in ("", "excluded")]
     if usual := [at for at in numeric if TRACKERS_REPORTER.fullmatch(plain(sheet.header[at]))]:
         return usual
-    before, after = grid.steps
-    elapsed, varying, clocks = draft.times.values[after] - draft.times.values[before], [], []
-    for at in numeric:
-        rates = (sheet.try_numbers(at)[after] - sheet.try_numbers(at)[before]) / elapsed
-        rates = rates[np.isfinite(rates)]
-        varying += [at] * bool(rates.any())
-        clocks += [at] * bool(
-            len(rates) > 10 and rates.min() > 0 and rates.std() < rates.mean() / 4
-        )
+    steps = grid.steps
+    varying = [at for at in numeric if np.nan_to_num(_changes(sheet.try_numbers(at), steps)).any()]
+    clocks = [at for at in varying if _follows_the_clock(draft, grid, sheet.try_numbers(at))]
     named = [at for at in varying if not MEASURE.search(words(sheet.header[at]))]
     named = [at for at in named if not (axis(sheet.header[at]) or "  ")[1].strip()]
     if found := [at for at in named if at not in clocks] or named or draft.of("reporter"):
@@ -171,6 +165,21 @@ def _likely_reporters(draft: Draft, grid: Grid, needed: list[int]) -> list[int]:
     for at in places:  # they are all that was measured
         del draft.roles[at]
     return places + [at for at in varying if plain(sheet.header[at]) == "z"]
+
+
+def _changes(values: np.ndarray, steps: Pairs) -> np.ndarray:
+    return values[steps[1]] - values[steps[0]]
+
+
+def _follows_the_clock(draft: Draft, grid: Grid, values: np.ndarray) -> bool:
+    """Does a column rise steadily, or is it the same in all cells, as a stimulus is?"""
+    steps = thinned(grid.steps)
+    rates = _changes(values, steps) / _changes(draft.times.values, steps)
+    rates, shared = rates[np.isfinite(rates)], np.zeros(grid.slots.max() + 1)
+    shared[grid.slots[steps[1]]] = values[steps[1]]
+    if len(rates) > 3 * len(shared) and (shared[grid.slots[steps[1]]] == values[steps[1]]).all():
+        return True
+    return len(rates) > 10 and rates.min() > 0 and rates.std() < rates.mean() / 4
 
 
 def _spread_channels(

@@ -1,6 +1,7 @@
 """What a column's name suggests. It is only ever a proposal, which the data must bear out."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 UNITS = {"ms": "ms|msec", "s": "s|secs?|seconds?", "min": "m|mins?|minutes?", "h": "h|hrs?|hours?"}
@@ -11,12 +12,14 @@ _CONDITIONS = "condition|treatment|genotype|class|group|drug|dose|ligand|inhibit
 # The first that fits counts, and within a role the earlier is the likelier.
 HINTS = [
     ("ignored", r"index|unnamed\d*|spotid|.*objectnumber.*|.*parent.*|notes?|comments?|remarks?"),
+    ("ignored", "generation.*|relationship|relativeid|root|ishistoryknown|cellcyclestage"),
     ("cell", rf"(?:track|tracking){_ID}|.*trackobjectslabel\d*"),
     ("cell", f"(?:cell|particle){_ID}"),
     ("cell", f"(?:roi|region|nucleus){_ID}|objectlabel|uniqueid"),
     ("cell", "id|label|object"),
     ("time", f"(?:elapsed|real)?(?:time|t)(?:in)?(?:{_UNIT})"),
-    ("time", "(?:elapsed|real|date)?time(?:stamp)?|positiont|t"),
+    ("time", "(?:elapsed|real|date)?time(?:stamp)?|positiont"),
+    ("time", "t"),
     ("frame", f"(?:frame|timepoint){_ID}|.*timestep"),
     ("frame", "slice|tp|groupindex"),
     ("frame", "imagenumber"),
@@ -107,7 +110,7 @@ def time_unit(name: str, below: Sequence[str] = ()) -> str:
 
 def region_column(name: str, title: str = "") -> tuple[str, str] | None:
     """The quantity and the region in Fiji's Mean(cell) or MetaFluor's "R1 W2 Avg"."""
-    if match := _FIJI.fullmatch(name):
+    if match := _FIJI.fullmatch(name := _narrow(name)):
         return match[1], match[2] or match[3]
     if not (match := _METAFLUOR.fullmatch(name)):
         return None
@@ -118,11 +121,16 @@ def region_column(name: str, title: str = "") -> tuple[str, str] | None:
 
 def timed_column(name: str) -> tuple[str, float, str] | None:
     """The quantity, time and unit in ERK_5 or "5 min"."""
-    if not (match := _TIMED.fullmatch(name)):
+    if not (match := _TIMED.fullmatch(_narrow(name))):
         return None
     quantity = "" if plain(match[1]) in ("time", "frame") else match[1].rstrip("-.")
     return quantity, float(match[2].replace(",", ".")), match[3].lower()
 
 
 def _without_unit(name: str) -> str:
-    return re.sub(r"[(\[][^)\]]*[)\]]\s*$", "", name)
+    return re.sub(r"[(\[][^)\]]*[)\]]\s*$", "", _narrow(name))
+
+
+def _narrow(name: str) -> str:
+    """With plain brackets and digits for those of an East Asian keyboard."""
+    return unicodedata.normalize("NFKC", name)

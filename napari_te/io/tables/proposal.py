@@ -9,7 +9,7 @@ from napari_te.io.tables import keys, trackers
 from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.evidence import is_clock, time_axis
 from napari_te.io.tables.long import propose_long
-from napari_te.io.tables.names import MEASURE, SUMMARY, TRACKERS_REPORTER, plain, stem, words
+from napari_te.io.tables.names import MEASURE, SUMMARY, TRACKERS_REPORTER, hint, plain, stem, words
 from napari_te.io.tables.numbers import ask_decimal, has_number, lost_thousands
 from napari_te.io.tables.rows import names_cells, propose_rows, time_series
 from napari_te.io.tables.sheet import Sheet
@@ -87,6 +87,7 @@ def _layout_by_time(draft: Draft, cell: int | None, is_mostly_series: bool) -> s
     if (
         (cell is not None and plain(sheet.header[cell]) not in ("id", "label", "object"))
         or any(TRACKERS_REPORTER.fullmatch(plain(name)) for name in sheet.header)
+        or hint(common)[0] == "channel"
         or (count < MANY and len(names) <= max(n_rows, 2))
     ):
         return "long"
@@ -140,7 +141,8 @@ def _unless_long(draft: Draft) -> str:
     sheet = draft.sheet
     if draft.regions or len(sheet.columns) > 4 * MANY:
         return "cell-columns"
-    has_time = draft.clock is not None or bool(rising_columns(draft))
+    runs_on = (np.diff(draft.times.values) < 0).sum() < 2
+    has_time = runs_on if draft.clock is not None else bool(rising_columns(draft))
     for at in keys.label_columns(draft):
         codes = sheet.codes(at)
         count = int(codes.max())

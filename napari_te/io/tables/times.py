@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_te.io.tables.names import time_unit
+from napari_te.io.tables.names import hint, time_unit, timed_column
 from napari_te.io.tables.sheet import Sheet
 from napari_te.model.errors import InputError
 from napari_te.model.reading import Choice, Question
@@ -41,6 +41,8 @@ def read_times(
     named = time_unit(name, [row[column] for row in sheet.top.below if column < len(row)])
     if sheet.is_numeric(column):
         return Times(sheet.try_numbers(column), named if unit == "auto" else unit)
+    if hint(name)[0] in ("time", "frame") and (labelled := _labelled(sheet.text(column))):
+        return replace(labelled, unit=labelled.unit or named if unit == "auto" else unit)
     said = "h" if "hh:mm" in name.lower() else "min" if "mm:ss" in name.lower() else named
     times = read_clock(sheet.text(column), said if unit == "auto" else unit, sheet.name)
     values = times.values
@@ -85,6 +87,15 @@ def read_clock(text: pd.Categorical, unit: str = "", table: str = "") -> Times:
         seconds = _with_dates(seconds, parts["date"])
     note += "The times count from the first." * is_of_day
     return Times(seconds[text.codes], "s", is_of_day, note, question)
+
+
+def _labelled(text: pd.Categorical) -> Times | None:
+    """Times such as "5 min" or "T003", if all are written alike."""
+    parts = [timed_column(entry) if ":" not in entry else None for entry in text.categories]
+    if len(forms := {(part[0], part[2]) for part in parts if part}) != 1:
+        return None
+    values = np.array([part[1] if part else np.nan for part in parts])
+    return Times(values[text.codes], forms.pop()[1])
 
 
 def _with_dates(seconds: np.ndarray, dates: pd.Series) -> np.ndarray:

@@ -51,7 +51,10 @@ def propose_wide(draft: Draft) -> None:
     grid = groups.settle_changing(draft, grid.split(*map(draft.codes, needed)))
     if len(grid.firsts) > 1 or draft.hinted(*GROUPINGS):
         groups.settle_constant(draft, grid, needed)
-    draft.assign(draft.hinted("time", "frame", "ignored", "cell"), "ignored")
+    for at in draft.hinted("time", "frame", "ignored", "cell"):  # unless T is merely a cell's name
+        values = sheet.try_numbers(at)[grid.order]
+        if not (values % 1 > 0).any() or np.mean(np.diff(values) < 0) < 0.2:
+            draft.roles[at] = "ignored"
     numbers = [at for at in draft.free if sheet.is_numeric(at) or sheet.is_empty(at)]
     cells = [at for at in numbers if sheet.header[at] or at != sheet.columns[0]]
     if draft.regions:
