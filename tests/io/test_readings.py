@@ -87,6 +87,17 @@ def test_a_grouping_that_could_be_anything_is_asked_about(table):
     assert_whole(nte.read_traces(table, roles={"what": "field"}))
 
 
+def test_a_slip_in_one_label_neither_pools_nor_splits_the_conditions():
+    def with_slip(text):
+        return long(Zusatz=np.where(np.arange(len(CELL)) == 7, text, DRUG))
+
+    traces = nte.read_traces(with_slip("dmso."))
+    assert (traces.conditions, "'dmso.' is taken" in traces.notes[0]) == (("DMSO", "MEKi"), True)
+    assert "line 9" in asked(long(what=np.where(np.arange(len(CELL)) == 7, np.nan, DOSE))).text
+    assert "line 9" in asked(with_slip("DSMO")).text
+    assert len(nte.read_traces(long(genotype=np.array(["Dd", "dd"])[CELL % 2])).conditions) == 2
+
+
 def test_columns_that_group_nothing_new_raise_no_question():
     table = long(condition=DRUG, code=CELL // 12, size=CELL * 1.5, n=0, site=CELL // 6)
     table = table.assign(source=[f"p{n}.tif" for n in CELL // 6])[FRAME < 16 + CELL % 3]
@@ -119,6 +130,8 @@ def test_clocks_and_summaries_are_no_cells_and_are_named():
     assert "equals the mean" in asked(wide(c25=extras["Mittel"])).text
     assert "not named like the cells" in asked(wide(Laser=VALUES[1, 0])).text
     assert len(nte.read_traces(wide(Laser=VALUES[1, 0]), roles="Laser=cell").cells) == 25
+    assert nte.read_traces(long(pump=1 * (FRAME > 5))).reporters == ("ERK", "Akt")
+    assert_whole(nte.read_traces(wide(names=[*"ABCDEFGHIJKLMNOPQRSTUVWX"])), VALUES[:1])
     assert nte.read_traces(long(Uhr=500 + 7.5 * FRAME)).reporters == ("ERK", "Akt")
 
 
@@ -140,6 +153,12 @@ def test_the_data_tell_time_from_cells_where_no_name_does():
         "--layout cell-columns",
         "--layout cell-rows",
     }
+
+
+def test_a_long_table_with_a_clock_for_each_cell_is_not_taken_for_columns_of_cells():
+    table = long(cell=None, wer=CELL, time=60 * FRAME + 0.5 * CELL)
+    assert "--layout long" in str(asked(table))
+    assert_whole(nte.read_traces(table, roles="wer=cell", layout="long"))
 
 
 def test_prefixes_of_cell_columns_are_asked_about():
@@ -172,6 +191,7 @@ def test_sheets_of_the_same_reporters_are_not_pooled_unasked(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
         for name, part in long().groupby(DRUG):
             part.to_excel(book, sheet_name=name, index=False)
+        wide(Laser=VALUES[1, 0]).iloc[:, -6:].to_excel(book, sheet_name="Notes", index=False)
     assert "DMSO, MEKi" in asked(path).text
     assert nte.read_traces(path, file_role="condition").conditions == ("DMSO", "MEKi")
 

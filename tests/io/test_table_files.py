@@ -40,6 +40,7 @@ def test_names_survive_their_encoding(tmp_path, encoding, names):
         ("2024-01-01 00:00", 30, "%M:%S"),
         ("2024-02-01 23:30", 300, "%d/%m/%Y %H:%M"),
         ("2024-02-01 23:30", 300, "%m/%d/%Y %I:%M:%S %p"),
+        ("2024-02-01 23:30", 300, "%B %d, %Y %H:%M:%S"),
         ("2024-12-31 23:30", 300, "%d.%m.%y %H:%M:%S"),
         ("2024-02-01 23:30", 300, "%Y-%m-%dT%H:%M:%S+01:00"),
     ],
@@ -58,6 +59,14 @@ def test_a_time_that_could_be_hours_or_minutes_is_asked_about():
     assert np.diff(nte.read_traces(table, time_unit="h").times) == pytest.approx(2 / 60)
     assert np.diff(nte.read_traces(table, time_unit="min").times) == pytest.approx(2 / 60)
     assert nte.read_traces(long(), time_unit="ms").time_unit == "ms"
+
+
+def test_times_with_a_unit_and_dates_that_lost_their_format():
+    traces = nte.read_traces(long(time=[f"{5 * frame} min" for frame in FRAME]))
+    assert (traces.times[1], traces.time_unit) == (5, "min")
+    traces = nte.read_traces(long(time=45323.98 + FRAME / 288))
+    assert (traces.times[1], traces.time_unit) == (300, "s")
+    assert nte.read_traces(long(time=45323.98 + FRAME)).times[0] == 45323.98
 
 
 def test_dishes_that_were_imaged_on_different_days_share_their_times():

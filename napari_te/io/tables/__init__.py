@@ -4,7 +4,7 @@ A `Sheet` holds the rows. `propose` completes a `Draft` of its reading, from wha
 what the names suggest and what the data bear out. The traces are built from that reading alone.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -80,24 +80,37 @@ class TableReader:
                 self.readings.append(saved_reading(source))
                 return traces
         sheets: dict[str, Traces] = {}
-        problems: list[InputError] = []
+        problems: dict[str, InputError] = {}
+        sizes, start = {}, len(self.readings)
         for name, open_sheet in openers.items():
             try:
                 with reading(name, "a table of traces"):
-                    sheets[name] = self._read_sheet(open_sheet)
+                    sheet = open_sheet()
+                    sizes[name] = sheet.n_filled.sum()
+                    sheets[name] = self._read_sheet(sheet)
             except InputError as error:
-                if getattr(error, "questions", ()):
-                    raise
-                problems.append(error)
-        if not sheets:
-            raise problems[0]
+                problems[name] = error
+        largest = max((sizes[name] for name in sheets), default=0)
+        # A doubt about a small sheet of summaries must not hold up the sheets of data.
+        doubts = [
+            n
+            for n, e in problems.items()
+            if isinstance(e, TableError) and sizes.get(n, largest) >= largest / 2
+        ]
+        if doubts or not sheets:
+            name = (doubts or [*problems])[0]
+            self.readings[start:] = sorted(self.readings[start:], key=lambda r: r.table == name)
+            raise problems[name]
         traces = _merge_sheets(sheets, settings, problems)
-        left_out = (f"A sheet was left out. {error}" for error in problems)
+        self.readings[start:] = [r for r in self.readings[start:] if r.table not in problems]
+        left_out = (
+            f"A sheet was left out. {str(error).splitlines()[0]}" for error in problems.values()
+        )
         traces = replace(traces, notes=(*traces.notes, *left_out))
         return with_details(traces, source) if isinstance(source, Path) else traces
 
-    def _read_sheet(self, open_sheet: Callable[[], Sheet]) -> Traces:
-        drop_footer(sheet := open_sheet())
+    def _read_sheet(self, sheet: Sheet) -> Traces:
+        drop_footer(sheet)
         draft = Draft(sheet, self.settings)
         try:
             draft.take_settings()
@@ -124,7 +137,7 @@ class TableReader:
 
 
 def _merge_sheets(
-    sheets: dict[str, Traces], settings: TableSettings, problems: list[InputError]
+    sheets: dict[str, Traces], settings: TableSettings, problems: dict[str, InputError]
 ) -> Traces:
     """All sheets, or else those that fit the ones before them."""
 
@@ -146,7 +159,7 @@ def _merge_sheets(
         except TableError:
             raise
         except InputError as error:
-            problems.append(error)
+            problems[name] = error
     return merge(kept)
 
 

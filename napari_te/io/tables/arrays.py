@@ -1,5 +1,6 @@
 """MATLAB and NumPy files, as a table: columns of one length, or (cell, time) arrays."""
 
+import math
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -65,6 +66,7 @@ def _load_mat(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path.name} is a MAT file of version 7.3. Save it with save(..., '-v7')."
         )
+    _check_size(path, sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
     variables = matlab.loadmat(path, simplify_cells=True)
     # MATLAB stores tables, strings and categories in a form that only it can read.
     if "__function_workspace__" in variables:

@@ -1,5 +1,7 @@
 """Fields, conditions and replicates. A column that groups the cells is used, or asked about."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,13 +9,36 @@ import pandas as pd
 
 from napari_te.io.tables.draft import Draft, listing
 from napari_te.io.tables.evidence import Grid, continuity
+from napari_te.io.tables.header import clean_name
 from napari_te.io.tables.keys import FEW_GROUPS, MOST_TRIED, label_columns
-from napari_te.io.tables.names import role_of_labels, stem
+from napari_te.io.tables.names import plain, role_of_labels, stem
 from napari_te.model.reading import GROUPINGS
 
 ANY_GROUP = ("condition", "field", "replicate")
+MOST_LABELS = 1000
 CONTINUOUS = 0.3
 """Traces with less continuity than this cannot show whether two rows are of one cell."""
+
+
+def unify_spellings(draft: Draft) -> None:
+    """A stray "dmso" or "DMSO." is DMSO. Labels such as Dd and dd that are both common differ."""
+    sheet = draft.sheet
+    for at in sheet.columns:
+        is_id = draft.roles.get(at) == "cell" or re.search("cell|track", plain(sheet.header[at]))
+        if is_id or sheet.is_numeric(at) or len(counts := sheet.labels(at)) > MOST_LABELS:
+            continue
+        usual: dict[str, tuple[str, int]] = {}
+        strays = {}
+        for label, count in zip(map(clean_name, map(str, counts.index)), counts, strict=True):
+            key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+            common, most = usual.setdefault(key, (label, count))
+            if common != label and count < most / 5:
+                strays[label] = common
+        if strays:
+            sheet.respell(at, strays)
+            sheet.notes += [
+                f"{stray!r} is taken for {common!r}." for stray, common in strays.items()
+            ]
 
 
 def use_needed(draft: Draft, grid: Grid) -> Grid:
@@ -33,6 +58,10 @@ def settle_changing(draft: Draft, grid: Grid, counts_images: bool = False) -> Gr
             continue
         timed = grid.slots >= 0
         is_phase = _determines(grid.slots[timed], codes[timed])
+        if at not in named and (row := _stray_row(grid, codes, sheet.is_numeric(at))) is not None:
+            doubt = f"groups the cells, but changes within one ({sheet.where(row)}; a slip?)"
+            draft.ask(at, doubt, *ANY_GROUP, "ignored")
+            continue
         if not (is_phase or at in named) or draft.hints[at][0] == "cell":
             continue
         split = grid.split(codes)
@@ -121,6 +150,19 @@ def _evident_role(
     is_new = not draft.of("condition") and not _is_told_by(draft, "replicate", firsts, codes)
     is_flag = {label.lower() for label in labels} in ({"true", "false"}, {"yes", "no"})
     return "condition" if is_by_field and is_new and not is_flag else ""
+
+
+def _stray_row(grid: Grid, codes: np.ndarray, is_numeric: bool) -> int | None:
+    """Where a column changes, if it groups the cells but for a tenth of them at most."""
+    before, after = grid.steps
+    differs = codes[before] != codes[after]
+    if is_numeric and (codes[before] * codes[after])[differs].any():
+        return None  # a number that changes is a measurement; one that is left out, a slip
+    changes = after[differs]
+    steady = grid.firsts[~np.isin(grid.cells[grid.firsts], grid.cells[changes])]
+    labels = np.unique(codes[steady])
+    is_grouping = len(steady) >= 0.9 * len(grid.firsts) and 1 < len(labels) <= len(steady) / 3
+    return int(changes[0]) if is_grouping and labels.all() else None
 
 
 def _is_told_by(draft: Draft, role: str, rows: np.ndarray, codes: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.evidence import FAR, Grid, is_clock, roughness, smoothest
-from napari_te.io.tables.names import SUMMARY, plain
+from napari_te.io.tables.names import MEASURED_BY_CELLPROFILER, SUMMARY, plain
 from napari_te.io.tables.numbers import has_number
 from napari_te.io.tables.times import read_times, unrounded
 from napari_te.model.errors import InputError
@@ -26,7 +26,8 @@ def label_columns(draft: Draft) -> list[int]:
     """The free columns that could name cells or groups: text first, then the fewest values."""
     sheet, ranks = draft.sheet, {}
     for at in draft.free:
-        if draft.hints[at][0] in ("ignored", "time", "frame", "excluded"):
+        is_measured = MEASURED_BY_CELLPROFILER.match(sheet.header[at])
+        if is_measured or draft.hints[at][0] in ("ignored", "time", "frame", "excluded"):
             continue
         some = sheet.try_numbers(at)[:: len(sheet) // 1000 + 1]
         if (some % 1 > 0).any() and len(pd.unique(some)) > FEW_GROUPS:
@@ -165,7 +166,7 @@ def drop_untimed(draft: Draft, values: Sequence[int]) -> None:
 def _could_be_time(values: np.ndarray) -> bool:
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     is_even = is_clock(distinct) and counts.min() > counts.max() / 3
-    return is_even or np.count_nonzero(np.diff(values) < 0) <= len(values) / 4
+    return bool(is_even or np.count_nonzero(np.diff(values) < 0) <= len(values) / 4)
 
 
 def _n_times(draft: Draft, column: int) -> int:

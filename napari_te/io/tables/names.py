@@ -37,6 +37,7 @@ MEASURE = re.compile(
     r"|orientation|quality)\b|^(?:is|time|frame|track objects)\b"
     r"|^(?:(?:pos|cent)\w* )?z(?: [uμ]m| px)?$"
 )
+MEASURED_BY_CELLPROFILER = re.compile("(?:AreaShape|Children|Neighbors|TrackObjects)_(?!Label)")
 TRACKERS_REPORTER = re.compile(
     r"meanintensity(?:ch)?\d*|intensitymeanintensity(?!edge).*|math.*|mean"
 )

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from napari_te.io.tables import keys, trackers
+from napari_te.io.tables import groups, keys, trackers
 from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.evidence import is_clock, time_axis
 from napari_te.io.tables.long import propose_long
@@ -24,6 +24,7 @@ SAMPLE = 300
 
 def propose(draft: Draft) -> None:
     """Complete a reading. What the data leave open is put in its questions."""
+    groups.unify_spellings(draft)
     series = {n: columns for n, columns in time_series(draft).items() if not names_cells(n)}
     n_timed = sum(map(len, series.values()))
     is_mostly_series = n_timed >= MANY and n_timed > len(draft.sheet.columns) / 2

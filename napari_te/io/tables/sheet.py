@@ -132,6 +132,22 @@ class Sheet:
             self._texts[column] = pd.Categorical.from_codes(codes[rows], pd.Index(names, object))
         return self._texts[column][self._rows]
 
+    def respell(self, column: int, spellings: dict[str, str]) -> None:
+        """Replace some of a column's texts by others."""
+        self.text(column)
+        written = self._texts[column]
+        codes, names = pd.factorize(
+            np.array([spellings.get(t, t) for t in written.categories], object)
+        )
+        self._texts[column] = pd.Categorical.from_codes(
+            codes[written.codes], pd.Index(names, object)
+        )
+        self._values[column] = np.where(self.codes(column), np.asarray(self.text(column)), np.nan)
+
+    def labels(self, column: int) -> pd.Series:
+        """How often each entry occurs, the commonest first."""
+        return pd.Series(self._values[column], dtype=object).value_counts()
+
     def row_text(self, row: int) -> list[str]:
         """The cells of a row that are not empty."""
         return [text for values in self._values if (text := _shown(values[row]))]

@@ -15,11 +15,14 @@ from napari_te.model.timegrid import ordinary_steps, usual_interval
 
 DAY = 86_400
 CLOCK = (
-    r"(?i)^(?:(?P<days>\d+) days?,? |(?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4})[T, ]+)?(?P<sign>-)?"
-    r"(?P<a>\d+):(?P<b>\d\d(?:[.,]\d+)?)(?::(?P<c>\d\d(?:[.,]\d+)?))?"
+    r"(?i)^(?:(?P<days>\d+) days?,? |(?P<date>\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4})[T, ]+)?"
+    r"(?P<sign>-)?(?P<a>\d+):(?P<b>\d\d(?:[.,]\d+)?)(?::(?P<c>\d\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.?m\.?|Z|(?P<zone>[-+]\d\d):?\d\d)?$"
 )
 DATE_ORDERS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
+DATE_ORDERS_IN_WORDS = ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y")
+EXCEL_DAYS = (36_526, 73_051)
+"""The years 2000 to 2099, as Excel counts them."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ def read_times(
     name = sheet.header[column]
     named = time_unit(name, [row[column] for row in sheet.top.below if column < len(row)])
     if sheet.is_numeric(column):
-        return Times(sheet.try_numbers(column), named if unit == "auto" else unit)
+        numbers, unit = sheet.try_numbers(column), named if unit == "auto" else unit
+        return (not unit and _excel_dates(numbers)) or Times(numbers, unit)
     if hint(name)[0] in ("time", "frame") and (labelled := _labelled(sheet.text(column))):
         return replace(labelled, unit=labelled.unit or named if unit == "auto" else unit)
     said = "h" if "hh:mm" in name.lower() else "min" if "mm:ss" in name.lower() else named
@@ -89,6 +93,16 @@ def read_clock(text: pd.Categorical, unit: str = "", table: str = "") -> Times:
     return Times(seconds[text.codes], "s", is_of_day, note, question)
 
 
+def _excel_dates(numbers: np.ndarray) -> Times | None:
+    """Dates that lost their format are days since 1900, in steps of a small part of one."""
+    if not EXCEL_DAYS[0] < np.nanmin(numbers) < np.nanmax(numbers) < EXCEL_DAYS[1]:
+        return None
+    if not 2 / DAY < usual_interval(np.unique(numbers[np.isfinite(numbers)])) < 0.1:
+        return None
+    seconds = np.rint((numbers - np.nanmin(numbers)) * DAY)
+    return Times(seconds, "s", True, "The times are Excel's dates, and count from the first.")
+
+
 def _labelled(text: pd.Categorical) -> Times | None:
     """Times such as "5 min" or "T003", if all are written alike."""
     parts = [timed_column(entry) if ":" not in entry else None for entry in text.categories]
@@ -100,8 +114,9 @@ def _labelled(text: pd.Categorical) -> Times | None:
 
 def _with_dates(seconds: np.ndarray, dates: pd.Series) -> np.ndarray:
     """Of day first and month first, the one that fits and makes the movie shorter."""
-    dates, readings = dates.str.replace("[/.]", "-", regex=True), []
-    for order in DATE_ORDERS:
+    dates = dates.str.replace(r"(?i)(?<=[a-z]{3})[a-z]+", "", regex=True)
+    dates, readings = dates.str.replace(r"\W+", "-", regex=True), []
+    for order in DATE_ORDERS + DATE_ORDERS_IN_WORDS:
         days = pd.to_datetime(dates, format=order, errors="coerce")
         if days.notna().equals(dates.notna()):
             # Counting from day 1 tells dated times from those that may have passed midnight.
