@@ -31,6 +31,12 @@ ROLES = {
     "excluded": "Anything but empty, 0, no or false excludes the row.",
     "ignored": "Not used.",
 }
+MEANINGLESS = {
+    "long": ("background",),
+    "cell-columns": ("x", "y", "channel", "excluded"),
+    "cell-rows": ("time", "frame", "background"),
+}
+"""The roles that no column can have in a layout."""
 MOST_QUESTIONS_TOLD = 5
 
 

@@ -18,7 +18,16 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_te.model.reading import GROUPINGS, LAYOUTS, ROLES, Choice, Question, Reading, TableError
+from napari_te.model.reading import (
+    GROUPINGS,
+    LAYOUTS,
+    MEANINGLESS,
+    ROLES,
+    Choice,
+    Question,
+    Reading,
+    TableError,
+)
 from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.saving import readings_of
 from napari_te.plugin.forms import button, narrow, row, text_label
@@ -176,9 +185,9 @@ class TablePreview(QWidget):
             if reading is None or isinstance(at, range) or self.grid.cellWidget(0, place):
                 continue
             box = RoleBox()
-            for role, meaning in ROLES.items():
+            for role in (role for role in ROLES if role not in MEANINGLESS[reading.layout]):
                 box.addItem(role)
-                box.setItemData(box.count() - 1, meaning, Qt.ItemDataRole.ToolTipRole)
+                box.setItemData(box.count() - 1, ROLES[role], Qt.ItemDataRole.ToolTipRole)
             box.view().setMinimumWidth(2 * NARROWEST)
             box.setToolTip(f"<p>{ROLES.get(reading.roles[at], 'Not known yet.')}</p>")
             box.setPlaceholderText("?")

@@ -206,6 +206,8 @@ def test_what_the_user_sets_wins_over_names_and_data():
     assert_whole(nte.read_traces(rows(), columns="Akt"), VALUES[1:])
     with pytest.raises(nte.InputError, match="No table has the column wel "):
         nte.read_traces(table, roles="wel=field")
+    with pytest.raises(nte.InputError, match="cannot have the role background"):
+        nte.read_traces(table, roles="a=background")
     with pytest.raises(nte.InputError, match="write COLUMN=ROLE"):
         nte.read_traces(table, roles="well=dish")
 

@@ -138,8 +138,15 @@ def test_matlab_structs_and_record_arrays(tmp_path):
     savemat(tmp_path / "a.mat", {"data": ARRAYS})
     savemat(tmp_path / "b.mat", {"cells": [{"ERK": a, "Akt": b} for a, b in VALUES.swapaxes(0, 1)]})
     np.savez(tmp_path / "c.npz", table=long().to_records(index=False))
+    np.savez(tmp_path / "d.npz", values=VALUES, names=np.array(["ERK", "Akt"], "S"))
+    savemat(tmp_path / "e.mat", {"data": long().to_numpy(), "names": np.array([*long()], object)})
     for path in tmp_path.iterdir():
-        assert_whole(nte.read_traces(path))
+        traces = nte.read_traces(path)
+        assert traces.reporters == ("ERK", "Akt")
+        assert_whole(traces)
+    savemat(tmp_path / "f.mat", {"wild": ARRAYS, "mutant": ARRAYS})
+    with pytest.raises(nte.InputError, match="groups of cells"):
+        nte.read_traces(tmp_path / "f.mat")
 
 
 def test_nothing_is_unpickled(tmp_path, monkeypatch):

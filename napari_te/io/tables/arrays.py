@@ -24,10 +24,10 @@ ARRAY_SUFFIXES = (".mat", ".npz")
 def read_arrays(path: Path, settings: TableSettings) -> Sheet:
     """Each variable becomes a column of a long table, and gets a role like any other."""
     variables = _load_mat(path) if path.suffix.lower() == ".mat" else _load_npz(path)
-    arrays = dict(_flatten(variables))
+    arrays = _by_labels(dict(_flatten(variables)))
     planes = Counter(array.shape for array in arrays.values() if array.ndim == 2)
     lengths = Counter(array.shape for array in arrays.values() if array.ndim == 1)
-    if not planes and not lengths:
+    if not planes and (not lengths or any(array.ndim > 2 for array in arrays.values())):
         raise InputError(
             f"{path.name} holds neither columns nor (cell, time) arrays. Save one 2D array for each"
             " reporter."
@@ -85,12 +85,33 @@ def _check_size(path: Path, n_values: int) -> None:
 def _flatten(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
     """Structs and record arrays give their fields; only several structs need their own names."""
     nested = {name: fields for name, value in variables.items() if (fields := _fields(value))}
+    shared = Counter(key for own in nested.values() for key in own if np.ndim(own[key]) == 2)
+    if sum(count > 1 for count in shared.values()) > 1:
+        raise InputError(
+            f"{' and '.join(nested)} hold the same arrays, so they look like groups of cells. Save"
+            " each in a file of its own."
+        )
     for name, value in variables.items():
         if name in nested:
             is_alone = len(nested) == 1 and not nested[name].keys() & variables.keys()
             yield from _flatten(nested[name], prefix if is_alone else f"{prefix}{name}.")
         else:
-            yield prefix + name, np.squeeze(value)
+            array = np.squeeze(value)
+            yield prefix + name, np.char.decode(array) if array.dtype.kind == "S" else array
+
+
+def _by_labels(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A lone array comes apart along a vector of names: into reporters, or a table's columns."""
+    blocks = [name for name, array in arrays.items() if array.ndim > 1]
+    if len(blocks) != 1 or (block := arrays[blocks[0]]).ndim > 3:
+        return arrays
+    parts = block.T if block.ndim == 2 else block
+    for name, labels in arrays.items():
+        is_text = labels.dtype.kind in "UO" and labels.shape == (len(parts),)
+        if is_text and len({*map(str, labels)}) == len(parts) != parts.shape[1]:
+            others = {key: array for key, array in arrays.items() if key not in (name, *blocks)}
+            return others | dict(zip(map(str, labels), parts, strict=True))
+    return arrays
 
 
 def _fields(value: Any) -> dict[str, Any]:

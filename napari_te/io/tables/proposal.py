@@ -14,7 +14,8 @@ from napari_te.io.tables.numbers import ask_decimal, has_number, lost_thousands
 from napari_te.io.tables.rows import names_cells, propose_rows, time_series
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.wide import propose_wide, rising_columns
-from napari_te.model.reading import GROUPINGS, TRACE_ROLES
+from napari_te.model.errors import InputError
+from napari_te.model.reading import GROUPINGS, LAYOUTS, MEANINGLESS, TRACE_ROLES
 
 PROPOSERS = {"long": propose_long, "cell-columns": propose_wide, "cell-rows": propose_rows}
 MANY = 5
@@ -42,6 +43,12 @@ def propose(draft: Draft) -> None:
             draft.layout = "long"
         else:
             draft.layout = _layout_by_direction(draft, series)
+    if (odd := draft.of(*MEANINGLESS[draft.layout])) and not draft.questions:
+        raise InputError(
+            f"{draft.sheet.name} has {LAYOUTS[draft.layout].lower()}, so"
+            f" {draft.sheet.titles[odd[0]]} cannot have the role {draft.roles[odd[0]]}. Choose"
+            " another role or layout."
+        )
     PROPOSERS[draft.layout](draft)
     if draft.times.question:
         draft.questions.append(draft.times.question)
@@ -74,7 +81,8 @@ def _layout_by_time(draft: Draft, cell: int | None, is_mostly_series: bool) -> s
         return _unless_long(draft)
     if cell in draft.given or draft.of("reporter"):
         return "long"
-    if is_mostly_series and cell is None and draft.hinted("cell") and not draft.regions:
+    has_own_ids = cell is None and draft.hinted("cell") and not draft.regions
+    if is_mostly_series and has_own_ids and draft.clock not in draft.given:
         del draft.roles[draft.clock or 0]  # each row has its own id, and its time is one more fact
         draft.clock = None
         return "cell-rows"
