@@ -97,7 +97,7 @@ def _layout_by_time(draft: Draft, cell: int | None, is_mostly_series: bool) -> s
         (cell is not None and plain(sheet.header[cell]) not in ("id", "label", "object"))
         or any(TRACKERS_REPORTER.fullmatch(plain(name)) for name in sheet.header)
         or hint(common)[0] == "channel"
-        or (count < MANY and len(names) <= max(n_rows, 2))
+        or (count < MANY and len(names) <= max(n_rows / (2 if cell is None else 1), 2))
     ):
         return "long"
     if cell is None and not grid.split(*map(draft.codes, draft.hinted(*GROUPINGS))).repeats:
@@ -159,7 +159,9 @@ def _unless_long(draft: Draft) -> str:
         in_blocks = np.count_nonzero(np.diff(codes)) < min(2 * count, len(codes) / 3)
         if count > 2 and codes.min() and (goes_round or (in_blocks and not has_time)):
             doubt = f"{sheet.titles[at]} looks like the ids of cells, each with many rows"
-            return draft.ask_layout(doubt, "cell-columns", "long")
+            return draft.ask_layout(
+                doubt, "cell-columns", "long", *["cell-rows"] * bool(draft.timed)
+            )
     return "cell-columns"
 
 
