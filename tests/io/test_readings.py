@@ -93,6 +93,7 @@ def test_a_slip_in_one_label_neither_pools_nor_splits_the_conditions():
 
     traces = nte.read_traces(with_slip("dmso."))
     assert (traces.conditions, "'dmso.' is taken" in traces.notes[0]) == (("DMSO", "MEKi"), True)
+    assert nte.read_traces(with_slip(" DMSO ")).conditions == ("DMSO", "MEKi")
     assert "line 9" in asked(long(what=np.where(np.arange(len(CELL)) == 7, np.nan, DOSE))).text
     assert "line 9" in asked(with_slip("DSMO")).text
     assert len(nte.read_traces(long(genotype=np.array(["Dd", "dd"])[CELL % 2])).conditions) == 2
@@ -115,6 +116,24 @@ def test_a_label_that_changes_is_a_phase_if_the_traces_go_on_and_else_other_cell
     assert "changes within cells" in asked(long(treatment=np.where(FRAME < 8, "", DRUG))).text
 
 
+def test_few_cells_or_mere_noise_cannot_tell_a_phase_from_other_cells():
+    table = long(treatment=np.where(FRAME < 8, "none", "EGF"))
+    noise = np.random.default_rng(0).normal(size=(2, len(CELL)))
+    for doubtful in (table[CELL < 4], table.assign(ERK=noise[0], Akt=noise[1])):
+        assert "changes within cells" in asked(doubtful).text
+
+
+def test_a_number_with_many_values_is_a_measure_and_no_grouping():
+    table = pd.concat([long(cell=CELL + 24 * n, first=CELL + 10 * (n // 3)) for n in range(6)])
+    assert "first" in nte.read_traces(table).measures
+
+
+def test_a_row_that_was_pasted_twice_is_named_also_under_an_unknown_id():
+    table = long(cell=None, wer=CELL)
+    with pytest.raises(nte.InputError, match="Cell 1 has several rows at time 2"):
+        nte.read_traces(pd.concat([table, table.iloc[[21]]]))
+
+
 def test_clocks_and_summaries_are_no_cells_and_are_named():
     cells = pd.DataFrame(VALUES[0].T)
     extras = {
@@ -128,6 +147,7 @@ def test_clocks_and_summaries_are_no_cells_and_are_named():
     assert_whole(traces, VALUES[:1])
     assert f"ignored: {', '.join(extras)}." in traces.notes[0]
     assert "equals the mean" in asked(wide(c25=extras["Mittel"])).text
+    assert "standard deviation" in asked(wide(c25=extras["Streuung"])).text
     assert "not named like the cells" in asked(wide(Laser=VALUES[1, 0])).text
     assert len(nte.read_traces(wide(Laser=VALUES[1, 0]), roles="Laser=cell").cells) == 25
     assert nte.read_traces(long(pump=1 * (FRAME > 5))).reporters == ("ERK", "Akt")

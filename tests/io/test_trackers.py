@@ -75,6 +75,13 @@ def test_sisters_that_each_miss_a_frame_do_not_swap():
     assert found == [[1] * 2, [2] * 5, [3] * 5]
 
 
+def test_a_sister_that_ended_long_ago_does_not_capture_the_other():
+    spots = [(0, 5, 1), (1, 0, 2), *((t, 41 - 4 * t, 3) for t in range(1, 13))]
+    table = pd.DataFrame(spots, columns=["FRAME", "POSITION_X", "MEAN_INTENSITY_CH1"])
+    traces = nte.read_traces(table.assign(TRACK_ID=0, POSITION_Y=2 * (table.FRAME > 1)))
+    assert np.isfinite(traces.values[0]).sum(axis=1).tolist() == [1, 1, 12]
+
+
 def test_flags_exclude_a_cell_or_its_last_frames():
     dead = (CELL == 5) & (FRAME > 9)
     traces = nte.read_traces(long(is_cell_excluded=CELL == 3, is_cell_dead=dead.astype(int)))

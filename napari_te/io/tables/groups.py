@@ -34,7 +34,7 @@ def unify_spellings(draft: Draft) -> None:
             common, most = usual.setdefault(key, (label, count))
             if common != label and count < most / 5:
                 strays[label] = common
-        if strays:
+        if len(usual) < len(counts):  # also where they differ only in their padding
             sheet.respell(at, strays)
             sheet.notes += [
                 f"{stray!r} is taken for {common!r}." for stray, common in strays.items()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -72,7 +73,7 @@ def read_header(stream: IO[str], name: str, decimal: str) -> Header:
 
 def clean_name(text: str) -> str:
     """A name without padding, and without the ".0" of a whole number saved as a float."""
-    text = unprotect(text.replace("\u00a0", " ").strip())
+    text = unprotect(unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip())
     return text.removesuffix(".0") if text[:-2].isdecimal() else text
 
 
