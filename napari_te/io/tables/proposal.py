@@ -118,7 +118,9 @@ def _layout_by_direction(draft: Draft, series: dict[str, list[int]]) -> str:
     has_ids = bool(draft.hinted("cell") or "cell" in draft.closed) or any(
         sheet.codes(at).max() > min(len(sheet) / 2, 2 * MANY) for at in texts
     )
-    is_labelled = has_ids or any(sheet.codes(at).max() > 1 for at in draft.hinted(*GROUPINGS))
+    labels = [sheet.codes(at) for at in others if not sheet.is_numeric(at) and series]
+    labels += [sheet.codes(at) for at in draft.hinted(*GROUPINGS)]
+    is_labelled = has_ids or any(codes.min() and codes.max() > 1 for codes in labels)
     numbers = np.array([draft.timed[at][1] for at in longest] if series else [1, 2])
     step = numbers[1] - numbers[0] if np.ptp(np.diff(numbers)) < 1e-6 else 0
     like_times = numbers[0] <= 0 or (numbers % 1).any() or step > 1
