@@ -170,6 +170,8 @@ class TablePreview(QWidget):
         """The choosers show the reading, also after a choice that changed nothing."""
         if (reading := self._shown[0]) is not None:
             self.layouts.setCurrentIndex(self.layouts.findData(reading.layout))
+            for box in self.grid.findChildren(RoleBox):
+                box.hide()  # Qt deletes it only later
             for place in range(self.grid.columnCount()):
                 self.grid.removeCellWidget(0, place)
             self._add_boxes()
