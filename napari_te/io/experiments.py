@@ -110,8 +110,10 @@ def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experimen
         row.changed(files=[*map(one, row.files)], labels=one(row.labels))
         for row in experiment.inputs
     ]
+    model = experiment.cells.cellpose_model  # a bare name may be one of Cellpose's own
     return experiment.with_options(
         {
+            "cellpose_model": one(model) if model and _is_a_path(model) else model,
             "inputs": inputs,
             "dark": one(experiment.measure.dark),
             "flat": one(experiment.measure.flat),
@@ -119,3 +121,7 @@ def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experimen
             "single_dye": [*map(one, experiment.traces.single_dye)],
         }
     )
+
+
+def _is_a_path(text: str) -> bool:
+    return "/" in text or "\\" in text or Path(text).is_file()

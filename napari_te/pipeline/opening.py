@@ -11,7 +11,7 @@ from typing import Any
 from napari_te.io.experiments import LAYER
 from napari_te.io.identity import Files, Pixels, Source, copy_note, originals
 from napari_te.io.movies import read_movies
-from napari_te.io.tables.sources import EXCEL_SUFFIXES, TEXT_SUFFIXES
+from napari_te.io.tables.sources import TABLE_SUFFIXES
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
 from napari_te.model.movie import Movie
@@ -152,7 +152,7 @@ def require_all(paths: Sequence[str]) -> None:
 
 def is_table(path: str) -> bool:
     """Does this name a table rather than a movie?"""
-    return Path(path).suffix.lower() in TEXT_SUFFIXES + EXCEL_SUFFIXES
+    return Path(path).suffix.lower() in TABLE_SUFFIXES
 
 
 def holds_tables(experiment: Experiment) -> bool:

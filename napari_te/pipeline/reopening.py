@@ -140,6 +140,7 @@ def _field(saved: Manifest, find: Callable[[str], str], experiment: Experiment) 
         position=saved["position"],
         part=saved["part"],
         notes=tuple(saved["notes"]),
+        channel_order=tuple(saved.get("channel_order", ())),
     )
     paths = tuple(map(find, saved["paths"]))
     field = Field(saved["input"], paths, experiment.movie, Files(()), movie)

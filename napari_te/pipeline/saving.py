@@ -138,6 +138,7 @@ def _describe(field: Field, tracked: TrackedField | None, folder: Path) -> dict[
         "shape": [int(size) for size in movie.shape],
         "dtype": movie.dtype.name,
         "channel_names": movie.channel_names,
+        "channel_order": movie.channel_order,
         "times": None if movie.times is None else movie.times.tolist(),
         "channel_delays": None if movie.channel_delays is None else movie.channel_delays.tolist(),
         "pixel_size": movie.pixel_size,

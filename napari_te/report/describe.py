@@ -3,6 +3,7 @@
 from napari_te.model.movie import Movie
 from napari_te.model.timegrid import usual_interval
 from napari_te.pipeline.analysis import Analysis
+from napari_te.report.methods import describe_segmenters
 from napari_te.sensors.quality import count_exclusions
 from napari_te.simulate.movie import SENSORS, Simulation
 
@@ -43,17 +44,21 @@ def describe_movie(movie: Movie) -> str:
     channels = ", ".join(
         name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
     )
+    delays = "unknown"
+    if (known := movie.channel_delays) is not None:
+        delays = ", ".join(f"{delay:.3g}" for delay in known - known.min()) + " s"
     return (
         f"axes {movie.axes}, {frames} frames {interval}, {height} × {width} pixels{size}. Channels:"
-        f" {channels}."
+        f" {channels}." + f" Delays between channels: {delays}." * (movie.shape[1] > 1)
     )
 
 
 def describe_traces(analysis: Analysis) -> str:
-    """For each condition: the cells kept, those excluded and the gaps, by reason."""
+    """The segmenter; for each condition the cells kept, and exclusions and gaps by reason."""
     if analysis.traces is None:
         return ""
-    lines = []
+    how = describe_segmenters(field.outlines.found_with for field in analysis.tracked)
+    lines = [f"Outlined {how}."] * bool(how)
     counts = count_exclusions(analysis.traces)
     for condition, in_condition in counts.groupby("condition", sort=False):
         kept = int(in_condition["cells"].iloc[0])

@@ -14,6 +14,7 @@ from napari_te.pipeline.analysis import analyse
 from napari_te.pipeline.channels import check_numbers, conflict_notes
 from napari_te.pipeline.reopening import open_analysis
 from napari_te.pipeline.stage import Work
+from napari_te.report.describe import describe_movie
 
 BY_NUMBER = {"segment": 0, "reporters": ["SOS=ratio:2/1", "RAF=ratio:4/3"]}
 ORDER = [3, 4, 0, 1, 2]
@@ -122,3 +123,20 @@ def test_the_parts_of_one_movie_are_joined_by_their_channels_names(tmp_path, tog
     movie = nte.read_movie(tmp_path)
     np.testing.assert_array_equal(movie.data, stack)
     assert (movie.channel_names, bool(movie.notes)) == (("CFP", "YFP"), True)
+
+
+def test_a_number_that_means_other_channels_is_refused_and_inspect_shows_delays(tmp_path):
+    pixels = np.random.default_rng(0).poisson(100, (3, 3, 32, 32)).astype("u2")
+    for name, channels in (("a", ["DAPI", "CFP", "YFP"]), ("b", ["CFP", "YFP", "RFP"])):
+        metadata = {"axes": "TCYX", "Channel": {"Name": channels}}
+        tifffile.imwrite(
+            tmp_path / f"{name}.ome.tif",
+            pixels + len(name + channels[0]),
+            metadata=metadata,
+            photometric="minisblack",
+        )
+    with pytest.raises(nte.InputError, match="Choose the channels by their names"):
+        nte.run(tmp_path / "*.tif", segment=1, reporters=["A=ratio:2/1"])
+    assert "Delays between channels: unknown." in describe_movie(
+        nte.read_movie(tmp_path / "a.ome.tif")
+    )

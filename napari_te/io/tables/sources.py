@@ -20,7 +20,8 @@ from napari_te.model.sparse import MAX_VALUES
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".gz", *PARQUET_SUFFIXES, *ARRAY_SUFFIXES)
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".dat", ".gz")
+TABLE_SUFFIXES = (*TEXT_SUFFIXES, *EXCEL_SUFFIXES, *PARQUET_SUFFIXES, *ARRAY_SUFFIXES)
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """The likeliest first: any UTF-8 is also valid, as nonsense, in Excel's Windows encoding."""
 MAX_BYTES = 4 * 2**30
@@ -34,7 +35,7 @@ def open_sheets(
         return {"table": partial(Sheet.of_frame, "table", source, settings.decimal)}
     require_file(source)
     name, suffix = source.name, source.suffix.lower()
-    if suffix not in TEXT_SUFFIXES + EXCEL_SUFFIXES or source.is_dir():
+    if suffix not in TABLE_SUFFIXES or source.is_dir():
         raise InputError(
             f"{name} is not a table that can be read. Use CSV, TSV, Excel, Parquet, MAT or NPZ."
         )
