@@ -1,7 +1,7 @@
 """Where one channel's image lies on another's: shifted, turned, scaled or mirrored."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import cv2
@@ -17,6 +17,8 @@ FOUND = 0.35
 IDENTICAL = 0.9
 FEWEST_TILES = 9
 """Two cells lie in at most eight, and any two cells can be laid on two others."""
+CONVINCING = 0.8
+"""With less support other orientations are tried: cells in rows fit many, more or less."""
 MOST_SCALING = 0.12
 REFINING_REACH = 4
 
@@ -33,6 +35,8 @@ class Placement:
     likeness: float = 0.0
     """The typical correlation of the tiles that agree on it."""
     tiles: int = 0
+    support: float = 0.0
+    """Their share of those that show anything."""
 
     def undo(
         self, image: np.ndarray, outside: float | None = None, blend: bool = True
@@ -63,25 +67,40 @@ class Placement:
 
 
 def register(reference: Frames, frames: Frames, trust_few: bool) -> Placement | None:
-    """Try the frames as they are, then mirrored and on their side, and refine the first fit.
+    """Try the frames as they are, then mirrored and on their side, until one convinces.
 
     With few cells any blob fits any other, so they count only for `trust_few`, and if identical.
     Where only coarse patterns agree, the likeness is 0.
     """
     coarse, fine = (_Tiles(reference, size) for size in (COARSE, FINE))
-    for start in _orientations(reference[0].shape):
-        rough = coarse.improve(frames, start)
-        if rough.tiles >= FEWEST_TILES:
-            found = fine.improve(frames, rough, REFINING_REACH)
-        else:
-            found = fine.improve(frames, start)
-        if found.tiles and found.largest_move(reference[0].shape) > 0:
-            found = fine.improve(frames, found, REFINING_REACH)
-        if found.tiles >= FEWEST_TILES or (trust_few and found.likeness >= IDENTICAL):
-            return found
-        if rough.tiles >= FEWEST_TILES:
-            return Placement(rough.matrix, 0, rough.tiles)
-    return None
+    shape = reference[0].shape
+
+    def refined(start: Placement, reach: int | None) -> Placement:
+        found = fine.improve(frames, start, reach)
+        again = found.tiles and found.largest_move(shape) > 0
+        return fine.improve(frames, found, REFINING_REACH) if again else found
+
+    def holds(fit: Placement) -> bool:
+        return fit.tiles >= FEWEST_TILES or (trust_few and fit.likeness >= IDENTICAL)
+
+    rough = _best(coarse.improve(frames, start) for start in _orientations(shape))
+    if rough.tiles >= FEWEST_TILES:
+        found = refined(rough, REFINING_REACH)
+        return found if holds(found) else replace(rough, likeness=0)
+    fits = (refined(start, None) for start in _orientations(shape))
+    found = _best(fit if holds(fit) else Placement(fit.matrix) for fit in fits)
+    return found if holds(found) else None
+
+
+def _best(fits: Iterable[Placement]) -> Placement:
+    """The first that convinces, or else the best; one must be clearly better than the first."""
+    seen = []
+    for fit in fits:
+        if fit.support >= CONVINCING:
+            return fit
+        seen.append(fit)
+    best = max(seen, key=lambda fit: fit.support)
+    return best if best.support > 1.2 * seen[0].support else seen[0]
 
 
 def binning(shape: tuple[int, ...], size: int) -> int:
@@ -121,17 +140,18 @@ class _Tiles:
             for own, frame in zip(self._details, moved, strict=True)
             for match in self._match(own, detail(frame, self._size), reach or self._width // 2)
         ]
-        if not matches:
+        if not any(matches):
             return Placement(start.matrix)
-        tiles, likeness, points, targets = map(np.array, zip(*matches, strict=True))
+        tiles, likeness, points, targets = map(np.array, zip(*filter(None, matches), strict=True))
         change, agree = _consensus(tiles, points, targets)
         change = self._unbin @ np.vstack([change, [0, 0, 1]]) @ np.linalg.inv(self._unbin)
-        return Placement(start.matrix @ change, np.median(likeness[agree]), len({*tiles[agree]}))
+        agreement = np.median(likeness[agree]), len({*tiles[agree]}), agree.sum() / len(matches)
+        return Placement(start.matrix @ change, *agreement)
 
     def _match(
         self, reference: np.ndarray, image: np.ndarray, reach: int
-    ) -> Iterator[tuple[int, float, np.ndarray, np.ndarray]]:
-        """For each tile that is found: its number, its likeness, and its (x, y) in both."""
+    ) -> Iterator[tuple[int, float, np.ndarray, np.ndarray] | None]:
+        """For each tile that shows anything: its number, likeness and (x, y) in both, or None."""
         width, padded, plain = self._width, np.pad(image, reach), 0.1 * reference.std()
         starts = (np.linspace(0, side - width, TILES_ACROSS).astype(int) for side in image.shape)
         for number, (top, left) in enumerate(product(*starts)):
@@ -147,6 +167,8 @@ class _Tiles:
                 mass = cv2.moments(tile * tile)
                 point = np.array([mass["m10"], mass["m01"]]) / mass["m00"] + (left, top)
                 yield number, likeness[y, x], point, point + np.array([x, y]) - reach + between
+            else:
+                yield None
 
 
 def _consensus(

@@ -102,6 +102,15 @@ def test_a_still_image_is_no_repeated_plane(run, stack):
     assert np.isfinite(traces.values).all()
 
 
+def test_cells_in_rows_do_not_hide_a_mirror(data):
+    path = data / "misread" / "mirrored_camera.tif"
+    found = nte.run(path, segment=0, reporters=["R=ratio:2/1"]).traces["R"]
+    true = np.loadtxt(path.with_name("mirrored_camera_true_ratios.csv"), delimiter=",", skiprows=1)
+    errors = np.abs(found[:, None] / true[:, 1:] - 1).max(axis=2).min(axis=1)
+    assert len(errors) == 25
+    assert errors.max() < 0.02
+
+
 def test_channels_that_cannot_be_aligned_are_refused(run, stack):
     with pytest.raises(nte.InputError, match=r"Channels 1 and 2 .* cannot be aligned"):
         run(faults.second_camera(stack, [2], angle=40))
