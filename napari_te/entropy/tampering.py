@@ -16,6 +16,8 @@ MOST_VALUES = 50_000
 BEYOND_CHANCE = 5
 """Exact ties must be this many times as common as the smallest steps that the rounding allows."""
 FEWEST = 10
+HARMLESS = 0.02
+"""Fewer held or interpolated values than this share shift a trace by too little to matter."""
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 12, 32  # steps
 NOTCH = 0.15
 """Measured noise has a spectrum whose top is nearly level. Any smoothing cuts a notch into it."""
@@ -26,7 +28,7 @@ def without_held_values(traces: Traces) -> Traces:
     for at, name in enumerate(traces.reporters):
         few = _some_cells(traces.values[at])
         steps = np.abs(np.diff(few))[_is_free(few)[:, 1:]]
-        if _share_of_ties(steps) == 0:
+        if _share_of_ties(steps) < HARMLESS:
             continue
         own = traces.values[at]
         ties, free = np.c_[np.zeros(len(own), bool), own[:, 1:] == own[:, :-1]], _is_free(own)
@@ -88,7 +90,7 @@ def _is_interpolated(values: np.ndarray) -> bool:
         return False
     levels = np.unique(values[np.isfinite(values)])
     rounding = max(np.diff(levels).min(), 1e-7 * np.abs(levels).max())
-    return _share_of_ties(bends, 2.01 * rounding) > 0.02
+    return _share_of_ties(bends, 2.01 * rounding) >= HARMLESS
 
 
 def _is_smoothed(values: np.ndarray) -> bool:

@@ -30,6 +30,8 @@ def place_channels(
     """
     first, *others = samples
     shape, anchors = samples[first][0].shape, {first: samples[first]}
+    # Of two cameras, the one whose cells lie on the first's must lead.
+    others.sort(key=lambda c: -_overlap(*(detail(samples[k][0], COARSE) for k in (first, c))))
     placed = {}
     for channel in (channel for channel in others if channel is not None):
         chosen = None
@@ -45,7 +47,7 @@ def place_channels(
         anchors[channel] = samples[channel]
         if chosen and chosen.largest_move(shape) >= least_move:
             placed[channel], anchors[channel] = chosen, [*map(chosen.undo, samples[channel])]
-    return placed
+    return dict(sorted(placed.items()))
 
 
 def show_other_cells(first: np.ndarray, second: np.ndarray) -> bool:
@@ -53,12 +55,18 @@ def show_other_cells(first: np.ndarray, second: np.ndarray) -> bool:
     details = []
     for image in (first, second):
         halves = [detail(image[row::2, ::2][: len(image) // 2], COARSE) for row in (0, 1)]
-        if min(map(np.ptp, halves)) == 0 or _correlation(*halves) < IDENTICAL:
+        if _correlation(*halves) < IDENTICAL:
             return False  # mostly noise
         details.append(halves[0] + halves[1])
-    strengths = map(np.abs, details)  # a sensor may be in some nuclei, and out of others
-    return max(abs(_correlation(*details)), _correlation(*strengths)) < UNRELATED
+    return _overlap(*details) < UNRELATED
+
+
+def _overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """Of detail, or of its strength: a sensor may be in some nuclei, and out of others."""
+    return max(abs(_correlation(first, second)), _correlation(np.abs(first), np.abs(second)))
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    if not (np.ptp(first) and np.ptp(second)):
+        return 0
     return float(np.corrcoef(first.ravel(), second.ravel())[0, 1])

@@ -91,7 +91,7 @@ def find_faults(
     rise, level, unusual_level = _against_neighbours(own["level"])
     gain, contrast, unusual_contrast = _against_neighbours(own["contrast"])
     unusual_level |= own["level"] == 0  # where it was cut away, it cannot show a flash
-    scaled = unusual_contrast & (np.abs(gain) > JUMP * contrast)
+    scaled = unusual_contrast & (rise * gain >= 0) & (np.abs(gain) > JUMP * contrast)
     offset = np.abs(rise) > contrast
     if keeps_background:
         offset |= np.abs(rise) > JUMP * (np.abs(level) + contrast)
