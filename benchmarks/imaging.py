@@ -46,7 +46,7 @@ def cells():
 
 
 def tracing():
-    usual = nte.Simulation(drift=0.8, division_rate=0.004, uneven_light=0.4, seed=100)
+    usual = nte.Simulation(fields=2, drift=0.8, division_rate=0.004, uneven_light=0.4, seed=100)
     cases = {
         "usual": usual,
         "crowded": replace(usual, cells=140),
@@ -81,8 +81,11 @@ def tracing():
 
 def verdicts():
     def calls(coupling, seed):
-        simulation = nte.Simulation(coupling=coupling, lifelike=True, seed=seed).with_artefacts()
-        table = analyse(simulation).result.table
+        simulation = nte.Simulation(
+            2, frames=20, coupling=coupling, lifelike=True, seed=seed
+        ).with_artefacts()
+        result = analyse(simulation).result
+        table = result.table
         frames = table.time / simulation.interval + simulation.stimulus_frame
         true = frames.between(simulation.linked[0], simulation.linked[1] - 1) & (
             table.source == "SOS"
@@ -90,7 +93,7 @@ def verdicts():
         true &= table["sign"] == np.sign(coupling)
         return [
             (table.directed & true).any(),
-            (table.directed & ~true).any(),
+            (table.directed & ~true).any() or (not coupling and result.links.directed.any()),
             table.paper_rule.any(),
         ]
 
@@ -99,14 +102,14 @@ def verdicts():
         f"No link, every artefact: {false} of 50 with a directed call, {paper} with the paper's"
         " rule"
     )
-    found, false, _ = np.sum([calls(0.8, seed) for seed in range(200, 220)], axis=0)
+    found, false, _ = np.sum([calls(0.8, seed) for seed in range(200, 210)], axis=0)
     print(
-        f"With a link: found in {found} of 20, and {false} with a call of wrong direction, sign or"
+        f"With a link: found in {found} of 10, and {false} with a call of wrong direction, sign or"
         " time"
     )
 
 
-def faults(runs=20):
+def faults(runs=15):
     """Link-free movies with each fault, beside the same movies without it."""
     false, close = dict.fromkeys(FAULTS, 0), {name: [] for name in FAULTS}
 

@@ -5,14 +5,18 @@ import re
 import runpy
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from napari_te.model.progress import no_progress
+from napari_te.pipeline import demo
 from napari_te.pipeline.stages import FROM_MOVIES
 from tests.cli.test_commands import command
 
 ROOT = Path(__file__).parents[1]
+QUICK_DEMO = replace(demo.DEMO, lifelike=False)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -26,6 +30,8 @@ def blocks(page):
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
 def test_commands_and_code(page, tmp_path, monkeypatch):
+    if page.name != "README.md":  # the full demo takes a while, and once is enough
+        monkeypatch.setattr(demo.simulated_experiment, "__defaults__", (QUICK_DEMO, no_progress))
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, text in blocks(page):

@@ -44,17 +44,18 @@ def split_at_valleys(height: np.ndarray, pixels: np.ndarray, typical_area: float
 def _climb(land: np.ndarray, spots: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The number, from 1, of the peak that each spot climbs to, and the peaks' positions."""
     best = land[spots]
-    step = np.zeros(len(spots), np.int32)
-    for offset in (-width, -1, 1, width):
+    way = np.zeros(len(spots), np.uint8)
+    offsets = np.array([0, -width, -1, 1, width])
+    for number, offset in enumerate(offsets[1:].tolist(), start=1):
         neighbour = land[spots + offset]
         # Ties go one way, so that a plateau drains into few peaks.
         higher = neighbour > best if offset < 0 else neighbour >= best
-        step += higher * (np.int32(offset) - step)
+        np.maximum(way, higher * np.uint8(number), out=way)
         np.maximum(best, neighbour, out=best)
     position = np.empty(len(land), np.int32)
     position[spots] = np.arange(len(spots), dtype=np.int32)
-    is_peak = step == 0
-    uphill: np.ndarray = position[spots + step]
+    is_peak = way == 0
+    uphill: np.ndarray = position[spots + offsets[way]]
     tops = _follow(uphill.astype(np.intp))
     return np.cumsum(is_peak)[tops], spots[is_peak]
 

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_te.imaging.morphology import shrink
 
@@ -21,7 +21,7 @@ LOOK = np.dtype(
         ("checksum", np.uint32),  # 0 without noise, since such planes may truly be equal
     ]
 )
-BANDS = 40
+BANDS = 28
 AROUND = 3
 """Frames on each side that say what is usual. A fault that lasts longer passes for a change."""
 UNUSUAL = 10
@@ -127,7 +127,7 @@ def _shared(pairs: np.ndarray) -> tuple[float, float]:
 
 def _against_neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The difference from what is usual nearby, that usual value, and where it stands out."""
-    usual = median_filter(values, 2 * AROUND + 1, mode="mirror")
+    usual = np.median(sliding_window_view(np.pad(values, AROUND, "reflect"), 2 * AROUND + 1), 1)
     typical = np.quantile(np.abs(np.diff(values)), 0.3)
     return values - usual, usual, np.abs(values - usual) > UNUSUAL * typical
 

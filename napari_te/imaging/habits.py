@@ -32,15 +32,20 @@ class Habits:
         if len(tracks) < FEWEST_LINKS:
             return None
         move = float(np.median(np.linalg.norm(cells["centre"] - tracks["centre"], axis=1)))
-        changes = np.log([cells[name] / tracks[name] for name in LOOKS])
-        usual = np.median(changes, axis=1)
-        spreads = np.maximum(2.5 * np.median(np.abs(changes.T - usual), axis=0), LEAST_CHANGE)
-        return cls(move, tuple(zip(usual, spreads, strict=True)), 0, DOUBT_WHEN_FAST)
+        changes = tuple(_usual_change(np.log(cells[name] / tracks[name])) for name in LOOKS)
+        return cls(move, changes, 0, DOUBT_WHEN_FAST)
 
     def cost_of_looks(self, tracks: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """For pairs of a track and a cell, with heavy tails."""
+        """For pairs of a track and a cell, with heavy tails. A look that is NaN costs nothing."""
         costs = np.zeros(len(tracks))
         for name, (usual, spread) in zip(LOOKS, self.changes, strict=True):
             surprise = (np.log(cells[name] / tracks[name]) - usual) / spread
-            costs += np.minimum(1.5 * np.log1p(surprise**2), MOST_FOR_LOOKS)
+            costs += np.nan_to_num(np.minimum(1.5 * np.log1p(surprise**2), MOST_FOR_LOOKS))
         return costs
+
+
+def _usual_change(changes: np.ndarray) -> tuple[float, float]:
+    if not len(known := changes[np.isfinite(changes)]):
+        return 0, np.inf
+    usual = float(np.median(known))
+    return usual, max(2.5 * float(np.median(np.abs(known - usual))), LEAST_CHANGE)

@@ -133,7 +133,7 @@ def _sum(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Columns:
         region = without_background(region, sum(images[1:], start=images[0]))
     values = np.array([image.ravel()[region.pixels] for image in images])
     # A pixel that is saturated in one channel leaves them all.
-    lost = np.isnan(values).any(axis=0)
+    lost = np.flatnonzero(np.isnan(values).any(axis=0))
     values[:, lost] = 0
     n_lost = np.bincount(region.owners[lost], minlength=len(region))
     sums = {probe.column(c): region.sum(v) for c, v in zip(probe.channels, values, strict=True)}

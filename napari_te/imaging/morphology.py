@@ -153,7 +153,10 @@ class Objects:
     @cached_property
     def centres(self) -> np.ndarray:
         """(object, 2): y and x."""
-        return np.stack([self.sum(axis) for axis in self.coordinates], axis=1) / self.areas[:, None]
+        y = self.sum(self.pixels // self.shape[1])
+        return (
+            np.stack([y, self.sum(self.pixels) - y * self.shape[1]], axis=1) / self.areas[:, None]
+        )
 
     @property
     def fullness(self) -> np.ndarray:

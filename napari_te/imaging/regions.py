@@ -102,10 +102,9 @@ def without_background(ring: Objects, image: np.ndarray) -> Objects:
     floors = floors.astype(np.float32)[ring.owners]
     # A pixel next to the background is partly background, unless the cell has no others.
     inner = ~(erode(smooth, 1).ravel()[ring.pixels] < floors)
-    roomy = (ring.sum(inner) >= 0.2 * ring.areas)[ring.owners]
-    return _select(
-        ring, np.where(roomy, inner, ~(lit < floors)) | np.isnan(image.ravel()[ring.pixels])
-    )
+    cramped = np.bincount(ring.owners[~inner], minlength=len(ring)) > 0.8 * ring.areas
+    inner |= cramped[ring.owners] & ~(lit < floors)
+    return _select(ring, inner | np.isnan(image.ravel()[ring.pixels]))
 
 
 def _select(objects: Objects, keep: np.ndarray) -> Objects:

@@ -77,7 +77,7 @@ def register(reference: Frames, frames: Frames, trust_few: bool) -> Placement | 
 
     def refined(start: Placement, reach: int | None) -> Placement:
         found = fine.improve(frames, start, reach)
-        again = found.tiles and found.largest_move(shape) > 0
+        again = found.tiles and found.largest_move(shape) > 1
         return fine.improve(frames, found, REFINING_REACH) if again else found
 
     def holds(fit: Placement) -> bool:

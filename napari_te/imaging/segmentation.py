@@ -37,9 +37,9 @@ def as_grey(image: np.ndarray) -> np.ndarray:
     return grey
 
 
-def estimate_diameter(image: np.ndarray) -> float:
+def estimate_diameter(image: np.ndarray, guess: float | None = None) -> float:
     """The typical width of the objects in a float32 frame."""
-    diameter = _strongest_scale(image)
+    diameter = guess or _strongest_scale(image)
     for _ in range(4):
         # Small objects are plentiful: a part of the frame tells their size.
         half = int(20 * diameter)
@@ -64,26 +64,25 @@ def find_objects(image: np.ndarray, diameter: float) -> Objects:
 
     # Speckles and nucleoli must not set the level at which their nucleus is cut.
     body = dilate(erode(signal, SPECKLE * diameter), (SPECKLE + REACH) * diameter)
-    margin = signal - np.maximum(CUT_LEVEL * body, NOISE_SDS * noise)
-    mask = _fill_holes(margin > 0, diameter)
+    cut = np.maximum(CUT_LEVEL * body, NOISE_SDS * noise)
+    mask = _fill_holes(signal > cut, diameter)
 
     # Touching objects part where the mask narrows, the more readily if it is darker there.
     pixels = np.flatnonzero(mask)
     depth = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 5)
-    np.minimum(depth, 2 * diameter, out=depth)
     brightness = np.clip(signal.ravel()[pixels] / np.maximum(body.ravel()[pixels], noise), 0.1, 1)
-    depth.ravel()[pixels] *= brightness**0.75
-    height = blur(depth, max(SMOOTHING * diameter, 0.7)) * mask
+    depth.ravel()[pixels] = np.minimum(depth.ravel()[pixels], 2 * diameter) * brightness**0.75
+    height = blur(depth, max(SMOOTHING * diameter, 0.7))
+    height *= mask
     area = np.pi * diameter**2 / 4
     labels = split_at_valleys(height, pixels, area)
     objects = Objects.from_pixels(small.shape, pixels, labels)
 
-    keep = _plausible(objects, signal, noise, diameter)[objects.owners]
-    objects = Objects.from_pixels(small.shape, pixels[keep], labels[keep])
+    objects = objects.only(_plausible(objects, signal, noise, diameter))
     if factor == 1:
         return objects
     # Inside an object the margin may be negative, in a hole that was filled.
-    margin = np.where(mask, np.maximum(margin, noise), margin)
+    margin = np.where(mask, np.maximum(signal - cut, noise), signal - cut)
     nearest = np.where(mask, objects.numbered, dilate(objects.numbered, 1))
     inside = enlarge(margin, factor, image.shape) > 0
     return Objects.of(enlarge(nearest, factor, image.shape, smooth=False) * inside)

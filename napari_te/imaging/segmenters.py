@@ -1,6 +1,6 @@
 """The seam for segmentation. Tracking, the preview and `segment` know only what is here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +42,7 @@ def choose_segmenter(samples: Iterable[np.ndarray], settings: CellSettings) -> S
     method = settings.segmenter
     method = "cellpose" if method == "auto" and settings.cellpose_model else method
     if method in ("auto", "threshold"):
-        diameter = settings.diameter or _typical(map(estimate_diameter, samples))
+        diameter = settings.diameter or _typical(_refined_diameters(samples))
         quick = Segmenter("threshold", diameter, find_objects)
         if method == "threshold" or _is_as_good_as_the_net(quick, samples[0]):
             return quick
@@ -89,6 +89,11 @@ def _is_as_good_as_the_net(segmenter: Segmenter, image: np.ndarray) -> bool:
 def _share(chosen: np.ndarray, weights: np.ndarray, objects: Objects) -> float:
     """Objects that the window cuts are seen differently by the two, and count only if all are."""
     return float(np.average(chosen, weights=weights * np.where(objects.on_border, 1e-3, 1) + 1e-9))
+
+
+def _refined_diameters(samples: Sequence[np.ndarray]) -> Iterator[float]:
+    yield (first := estimate_diameter(samples[0]))
+    yield from (estimate_diameter(image, first) for image in samples[1:])
 
 
 def _typical(estimates: Iterable[float]) -> float:

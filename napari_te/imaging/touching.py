@@ -28,11 +28,12 @@ class Overlaps:
     @classmethod
     def of(cls, before: Objects, now: Objects, shift: np.ndarray) -> "Overlaps":
         """After moving the earlier objects by the stage's shift."""
-        height, width = now.shape
         dy, dx = np.rint(shift).astype(int)
-        y, x = before.coordinates
-        inside = (y >= -dy) & (y < height - dy) & (x >= -dx) & (x < width - dx)
-        under = now.numbered.ravel().take(before.pixels + (dy * width + dx), mode="clip") * inside
+        numbered = now.numbered
+        if dy or dx:
+            move = np.array([[1, 0, -dx], [0, 1, -dy]], float)
+            numbered = cv2.warpAffine(numbered, move, now.shape[::-1], flags=cv2.INTER_NEAREST)
+        under = numbered.ravel()[before.pixels]
         pairs = before.owners * (len(now) + 1) + under.astype(np.intp)
         # Neighbouring pixels mostly repeat a pair: count runs, then add the runs up.
         starts = np.flatnonzero(np.diff(pairs, prepend=-1))

@@ -72,13 +72,14 @@ class Tracker:
             if found.objects is not objects:
                 overlaps = Overlaps.of(before, found.objects, shift)
             objects, parted, merged = found.objects, found.parted, found.merged
-        cells = _describe(objects, image)
+        is_fast = move > SLOW * objects.diameter
+        cells = _describe(objects, image if is_fast else None)
         cells["merged"], cells["seen_alone"] = merged, ~parted
 
         habits = Habits(move)
         links = self._candidates(cells, overlaps, habits, objects.diameter)
         chosen = linking.assign(links, len(tracks), len(cells))
-        for _ in range(2 if move > SLOW * objects.diameter else 0):
+        for _ in range(2 * is_fast):
             habits = Habits.of(tracks[chosen >= 0], cells[chosen[chosen >= 0]]) or habits
             links = self._candidates(cells, overlaps, habits, objects.diameter)
             chosen = linking.assign(links, len(tracks), len(cells))
@@ -147,7 +148,7 @@ class Tracker:
 
 def _describe(objects: Objects, image: np.ndarray | None) -> np.ndarray:
     cells = np.zeros(len(objects), TRACK)
-    cells["brightness"] = 1
+    cells["brightness"] = np.nan
     if image is not None:
         light = objects.sum(image.ravel()[objects.pixels]) / objects.areas - image[::8, ::8].min()
         cells["brightness"] = np.maximum(light, 1e-30)

@@ -8,6 +8,7 @@ SPREADING = 1.15
 """Cells reach beyond the distance that they keep, and so press against each other."""
 NUCLEUS = 0.45
 GRAINS = 10
+ANGLES = np.linspace(-np.pi, np.pi, 97)
 
 
 class Forms:
@@ -18,7 +19,7 @@ class Forms:
         self._sizes = LOBE_SIZES * random.uniform(0.3, 1.6, shape)
         self._phases = random.uniform(0, 2 * np.pi, (2, *shape))
         self._rates = random.normal(0, 0.12, (2, *shape))
-        self._grains = random.normal(0, 4, (n_cells, GRAINS, 3))
+        self._grains = random.normal(0, 4, (n_cells, GRAINS, 3)).astype(np.float32)
         self._in_nucleus = random.uniform(0.35, 0.7, n_cells)
 
     def draw(
@@ -32,18 +33,18 @@ class Forms:
             low = np.clip(centres[cell] - 2 * radii[cell], 0, size).astype(int)
             high = np.clip(centres[cell] + 2 * radii[cell] + 1, 0, size).astype(int)
             box = np.s_[low[0] : high[0], low[1] : high[1]]
-            y, x = (np.mgrid[box] - centres[cell][:, None, None]) / radii[cell]
-            distance, angle = np.hypot(y, x), np.arctan2(y, x)[..., None]
+            offsets = (np.mgrid[box] - centres[cell][:, None, None]) / radii[cell]
+            y, x = offsets.astype(np.float32)
             sizes = self._sizes[cell] * (1 + 0.4 * np.sin(swollen[cell]))
-            lobes = np.cos(LOBES * angle + turned[cell]) @ sizes
+            around = np.cos(LOBES * ANGLES[:, None] + turned[cell]) @ sizes
+            distance, lobes = np.hypot(y, x), np.interp(np.arctan2(y, x), ANGLES, around)
             out = distance / (SPREADING * np.exp(lobes))  # 1 at the cell's edge
             own = out < nearest[box]
-            in_nucleus = distance < NUCLEUS * np.exp(0.3 * lobes)
+            in_nucleus = (distance < NUCLEUS * np.exp(0.3 * lobes))[own]
 
-            along_y, along_x, phases = self._grains[cell].T
-            grain = np.cos(y[..., None] * along_y + x[..., None] * along_x + phases).sum(axis=2)
-            sensor = (1.6 - 1.1 * out**2) * np.exp(0.05 * grain)
+            waves = np.stack([y[own], x[own], np.ones_like(x[own])], axis=1) @ self._grains[cell].T
+            sensor = (1.6 - 1.1 * out[own] ** 2) * np.exp(0.05 * np.cos(waves).sum(axis=1))
             sensor *= np.where(in_nucleus, self._in_nucleus[cell], 1)
-            cells[box][own], nearest[box][own], amount[box][own] = cell + 1, out[own], sensor[own]
-            nuclei[box][own] = (cell + 1) * in_nucleus[own]
+            cells[box][own], nearest[box][own], amount[box][own] = cell + 1, out[own], sensor
+            nuclei[box][own] = (cell + 1) * in_nucleus
         return cells, nuclei, amount
