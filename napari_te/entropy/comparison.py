@@ -165,10 +165,13 @@ def _period_row(contrast: Contrast, span: range, lags: range, confidence: float)
         _strength(sample, *prediction.pooled(weights))
         for sample, prediction in zip(samples, found, strict=True)
     )
-    t = divide(np.abs(own.z - other.z), np.sqrt(own.among_units + other.among_units))
-    sizes = _difference(own, other, confidence) | {
-        "p_units": 2 * special.stdtr(_dof(own, other), -t)
-    }
+    variance, ways = own.among_units + other.among_units, 1
+    if not contrast.scan.tests.chosen and any(highest_level(own)[0] != "cells" for own in samples):
+        # The scan picked the cells' luckiest period, so their luck can mislead as the units' can.
+        variance, ways = variance + own.among_cells + other.among_cells, 2
+    t = divide(np.abs(own.z - other.z), np.sqrt(variance))
+    p_units = ways * 2 * special.stdtr(_dof(own, other), -t)
+    sizes = _difference(own, other, confidence) | {"p_units": p_units}
     times = contrast.sample.timeline.times
     return {
         "condition": contrast.sample.condition,

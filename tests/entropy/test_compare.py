@@ -19,6 +19,12 @@ def test_two_samples_of_one_population_rarely_differ(scenario):
     assert sum(differences(scenario, smaller, {"lags": [1]}, seed)[0] for seed in range(30)) <= 4
 
 
+def test_the_luck_of_the_scan_does_not_add_to_that_of_the_fields():
+    scenario = replace(LINK, cells=120, frames=32, fields=6, coupling_spread=0.5)
+    options = {"alpha": 0.2, "lags": [1]}
+    assert np.mean([differences(scenario, scenario, options, seed)[0] for seed in range(80)]) < 0.22
+
+
 def test_the_comparison_has_its_level():
     scenario, options = replace(LINK, cells=90, frames=12, coupled=(0, 12)), {"alpha": 0.3}
     calls = [
