@@ -36,7 +36,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
     when = f"frame {time}" if unit == "frame" else f"{time} {unit}".strip()
     verdict = next((word for column, word in RUNGS.items() if entry[column]), "no call")
     title = (
-        f"{link.source} → {link.target} at {when}: unweighted TE {entry['te']:.3f},"
-        f" {len(cells)} cells, {verdict}"
+        f"{link.source} → {link.target} at {when}: {verdict}\n"
+        f"unweighted TE {entry['te']:.3f}, {len(cells)} cells"
     )
     return Scatter(cells, rest[:, [lag - 1, -1]], link.source, link.target, lag, title)

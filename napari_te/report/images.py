@@ -45,7 +45,7 @@ class ReporterImages:
         self.smoothing = self._needed_smoothing() if smoothing is None else smoothing
         """The SD, in pixels, by which each channel is blurred before the formula."""
         if self.smoothing and reporter.kind != "ktr":
-            name = f"{name} (blurred by {self.smoothing:g} pixels)"
+            name = f"{name} (blur {self.smoothing:g} px)"
         self.frame = lru_cache(2)(self._compute)
         self.movie = replace(
             movie,

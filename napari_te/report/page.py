@@ -21,6 +21,10 @@ figcaption { color: #555; font-size: 0.9em }
 table { border-collapse: collapse }
 td, th { padding: 0.2em 1em; border-bottom: 1px solid #ddd; text-align: left }
 """
+NO_SWAP = (
+    "<p>The swapped-partner control was not run. It shows which rung the responses alone reach in"
+    " these data: tick it under Screen, or add --swap-control.</p>"
+)
 
 
 def write_report(folder: Path, analysis: Analysis, formats: Sequence[str]) -> None:
@@ -30,6 +34,7 @@ def write_report(folder: Path, analysis: Analysis, formats: Sequence[str]) -> No
     links = ""
     if analysis.result is not None and len(table := links_table(analysis.result)):
         links = "<h2>Links</h2>" + table.to_html(index=False, border=0, justify="left")
+        links += NO_SWAP * (analysis.result.swapped is None)
     notes = "".join(f"\n- {note}" for note in analysis.traces.notes)
     summary = (
         analysis.result.summary

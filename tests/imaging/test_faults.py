@@ -191,7 +191,7 @@ def test_the_src_ratio_image_is_smooth_and_scaled_to_its_cell(data):
     analysis = nte.run(data / "src-fret", segment="FRET", reporters=["Src=ratio:FRET/CFP"])
     images = ReporterImages(analysis, analysis.tracked[0], "Src")
     values, in_cell = images.frame(3)[0], analysis.tracked[0].labels(3) > 0
-    assert f"blurred by {images.smoothing:g} pixels" in images.movie.channel_names[0]
+    assert f"blur {images.smoothing:g} px" in images.movie.channel_names[0]
     assert np.nanmedian(values[in_cell]) == pytest.approx(analysis.traces["Src"][0, 3], rel=0.02)
     assert np.isfinite(values[in_cell]).mean() > 0.99
     assert np.nanmax(np.abs(values)) < 6
