@@ -7,6 +7,7 @@ import numpy as np
 from napari_te.imaging.registration import (
     COARSE,
     IDENTICAL,
+    SMALLEST_FRAME,
     Frames,
     Placement,
     binning,
@@ -52,6 +53,8 @@ def place_channels(
 
 def show_other_cells(first: np.ndarray, second: np.ndarray) -> bool:
     """Do both float32 frames clearly show something, but in unrelated places?"""
+    if min(first.shape) < SMALLEST_FRAME:
+        return False
     details = []
     for image in (first, second):
         halves = [detail(image[row::2, ::2][: len(image) // 2], COARSE) for row in (0, 1)]

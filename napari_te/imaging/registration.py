@@ -12,6 +12,8 @@ from napari_te.imaging.morphology import blur, shrink
 COARSE, FINE = 96, 300
 """Frames are binned to these sizes: at which nuclei look like their cells, and edges show."""
 TILES_ACROSS, LARGEST_TILE = 5, 48
+SMALLEST_FRAME = 48
+"""Tiles of a smaller one are a few pixels wide, and fit anywhere."""
 FOUND = 0.35
 """The correlation of a tile's detail that noise does not reach."""
 IDENTICAL = 0.9
@@ -72,8 +74,9 @@ def register(reference: Frames, frames: Frames, trust_few: bool) -> Placement | 
     With few cells any blob fits any other, so they count only for `trust_few`, and if identical.
     Where only coarse patterns agree, the likeness is 0.
     """
+    if min(shape := reference[0].shape) < SMALLEST_FRAME:
+        return None
     coarse, fine = (_Tiles(reference, size) for size in (COARSE, FINE))
-    shape = reference[0].shape
 
     def refined(start: Placement, reach: int | None) -> Placement:
         found = fine.improve(frames, start, reach)
@@ -127,7 +130,7 @@ class _Tiles:
 
     def __init__(self, reference: Frames, size: int) -> None:
         self._details, self._size = [detail(frame, size) for frame in reference], size
-        self._width = int(np.clip(min(self._details[0].shape) // 4, 2, LARGEST_TILE))
+        self._width = min(min(self._details[0].shape) // 4, LARGEST_TILE)
         factor = binning(reference[0].shape, size)
         self._unbin = np.diag([factor, factor, 1.0])
         self._unbin[:2, 2] = (factor - 1) / 2

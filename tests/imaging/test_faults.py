@@ -111,6 +111,11 @@ def test_cells_in_rows_do_not_hide_a_mirror(data):
     assert errors.max() < 0.02
 
 
+def test_a_frame_of_a_few_pixels_is_not_mirrored_by_chance(data):
+    traces = nte.run(data / "vendor" / "cluster.nd2", segment=0, reporters=["A=ratio:1/0"]).traces
+    assert not any("mirrored" in note for note in traces.notes)
+
+
 def test_channels_that_cannot_be_aligned_are_refused(run, stack):
     with pytest.raises(nte.InputError, match=r"Channels 1 and 2 .* cannot be aligned"):
         run(faults.second_camera(stack, [2], angle=40))
