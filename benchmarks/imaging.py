@@ -80,33 +80,24 @@ def tracing():
 
 
 def verdicts():
-    def calls(coupling, seed):
-        simulation = nte.Simulation(
-            2, frames=20, coupling=coupling, lifelike=True, seed=seed
-        ).with_artefacts()
-        result = analyse(simulation).result
-        table = result.table
-        frames = table.time / simulation.interval + simulation.stimulus_frame
-        true = frames.between(simulation.linked[0], simulation.linked[1] - 1) & (
-            table.source == "SOS"
-        )
-        true &= table["sign"] == np.sign(coupling)
-        return [
-            (table.directed & true).any(),
-            (table.directed & ~true).any() or (not coupling and result.links.directed.any()),
-            table.paper_rule.any(),
-        ]
+    def result(simulation):
+        return analyse(simulation.with_artefacts()).result
 
-    _, false, paper = np.sum([calls(0, seed) for seed in range(100, 150)], axis=0)
-    print(
-        f"No link, every artefact: {false} of 50 with a directed call, {paper} with the paper's"
-        " rule"
-    )
-    found, false, _ = np.sum([calls(0.8, seed) for seed in range(200, 210)], axis=0)
-    print(
-        f"With a link: found in {found} of 10, and {false} with a call of wrong direction, sign or"
-        " time"
-    )
+    calls = []
+    for seed in range(100, 150):
+        found = result(nte.Simulation(2, frames=20, coupling=0, lifelike=True, seed=seed))
+        calls.append([found.links.directed.any(), found.table.paper_rule.any()])
+    print("No link, of 50: directed, paper's rule:", np.sum(calls, axis=0), flush=True)
+    linked_verdicts(result)
+
+
+def linked_verdicts(result):
+    calls = []
+    for seed in range(200, 220):
+        links = result(nte.Simulation(seed=seed)).links
+        true = (links.source == "SOS") & (links["sign"] > 0)
+        calls.append([*links[true][["precedes", "directed"]].any(), links.directed[~true].any()])
+    print("A link, of 20: precedes, directed, wrongly directed:", np.sum(calls, axis=0))
 
 
 def faults(runs=15):

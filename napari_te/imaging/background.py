@@ -5,6 +5,7 @@ Labels only rule places out. A cell that has none is told by its light, as lying
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
@@ -56,6 +57,7 @@ class Plateau:
     """A fitted surface, and the blocks that it rests on."""
 
     coefficients: np.ndarray
+    blocks: np.ndarray
     design: np.ndarray
     share: float
     """Of the frame."""
@@ -64,14 +66,14 @@ class Plateau:
 
 
 def choose_surface(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> Degrees | None:
-    """The plainest surface that fits the empty places well, or None where there are none.
+    """The richest surface that the empty places carry well, or None where there are none.
 
     In a confluent field the darkest places are cells, and subtracting them would eat the signal.
     """
     means = shrink(image, space.block)
     rims = np.flatnonzero(dilate(space.occupied, 1) & ~space.occupied & np.isfinite(means))
     cells = np.flatnonzero(space.occupied)[::7]
-    closeness = {}
+    closeness, hole = {}, 0.0
     for degrees in (*SURFACES, LEVEL):
         if (fit := _fit(image, means, space, degrees)) is None:
             continue
@@ -79,20 +81,26 @@ def choose_surface(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> 
         level_rims = np.sum(above < 2.5 * fit.spread) * has_cytoplasm
         if level_rims > 0.8 * len(rims):
             continue  # the plateau reaches up to the nuclei, so it is their cytoplasm
-        at_cells = _design(cells, means.shape, degrees[-1])
-        leverage = (at_cells @ np.linalg.pinv(fit.design.T @ fit.design) * at_cells).sum(axis=1)
         if degrees == LEVEL:  # or it is the cytoplasm of the dimmest few
             holds = fit.share >= max(MIN_SHARE_EMPTY, 3 * level_rims / means.size)
         else:
+            at_cells = _design(cells, means.shape, degrees[-1])
+            leverage = (at_cells @ np.linalg.pinv(fit.design.T @ fit.design) * at_cells).sum(axis=1)
             holds = fit.share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE
         if holds:
-            # Across a wide hole, a surface makes a dome of the glow around the cell.
-            magnified = (
-                np.mean(leverage) * len(fit.design) / fit.design.shape[1] if len(cells) else 1
-            )
-            closeness[degrees] = fit.share / fit.spread / np.sqrt(max(magnified, 1))
+            closeness[degrees] = fit.share / fit.spread
+            hole = max(hole, _widest_hole(fit.blocks, means.shape) if degrees[-1] > 1 else 0)
+    # Across a wide hole, a supple surface makes a dome of the glow around the cell.
+    closeness = {own: value / (1 + (own[-1] * hole) ** 2) for own, value in closeness.items()}
     good = [own for own in closeness if closeness[own] >= NEARLY_AS_GOOD * max(closeness.values())]
-    return min(good, key=lambda own: (own[-1], -closeness[own]), default=None)
+    return max(good, key=lambda own: (own[-1], closeness[own]), default=None)
+
+
+def _widest_hole(blocks: np.ndarray, shape: tuple[int, ...]) -> float:
+    """How far one can get from these blocks, as a share of the frame's width."""
+    elsewhere = np.ones(shape, np.uint8)
+    elsewhere.ravel()[blocks] = 0
+    return float(cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3).max()) / max(shape)
 
 
 def is_subtracted(counts: np.ndarray, space: OpenSpace) -> bool:
@@ -161,7 +169,9 @@ def _fit(
     kept = _lowest(design[:, orders <= degrees[0]], values, noise)
     for degree in degrees:
         coefficients, kept, spread = _settle(design[:, orders <= degree], values, kept, noise)
-    return Plateau(coefficients, design[kept], kept.mean() * len(free) / means.size, spread)
+    return Plateau(
+        coefficients, blocks[kept], design[kept], kept.mean() * len(free) / means.size, spread
+    )
 
 
 def _lowest(design: np.ndarray, values: np.ndarray, noise: float) -> np.ndarray:

@@ -131,8 +131,8 @@ class Corrections:
         if placement := self._placements.get(channel):
             image = placement.undo(image, np.nan)
             blank = np.zeros(image.shape, np.uint8) if margin is None else margin.view(np.uint8)
-            margin = placement.undo(blank, 1).view(bool)
-        return image, None if margin is None else dilate(margin, 1)
+            margin = placement.undo(blank, 1, blend=False).view(bool)
+        return image, None if margin is None else dilate(margin, 2)
 
     def _camera(
         self, channel: int, raw: np.ndarray, dark: np.ndarray | None, flat: np.ndarray | None

@@ -43,9 +43,9 @@ class Placement:
     def undo(
         self, image: np.ndarray, outside: float | None = None, blend: bool = True
     ) -> np.ndarray:
-        """What it never saw is `outside`, or else its edge. Blending pixels keeps their means."""
+        """What it never saw is `outside`, or else its edge. Cubic blending keeps edges sharp."""
         border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-        flags = (cv2.INTER_LINEAR if blend else cv2.INTER_NEAREST) | cv2.WARP_INVERSE_MAP
+        flags = (cv2.INTER_CUBIC if blend else cv2.INTER_NEAREST) | cv2.WARP_INVERSE_MAP
         size = image.shape[::-1]
         return cv2.warpAffine(image, self.matrix[:2], size, None, flags, border, (outside or 0,))
 

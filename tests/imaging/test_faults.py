@@ -185,6 +185,13 @@ def test_a_cell_without_a_label_is_no_background(run, tmp_path, light, cell):
     assert traces["I"] == pytest.approx(300 * light[disc].mean(), rel=0.02)
 
 
+def test_a_faint_vignette_among_small_cells_is_followed(run):
+    field = nte.Simulation(1, 80, 2, 300, 9, uneven_light=0.3).render()[0]
+    traces = run(field.movie.data.compute())
+    y, x = (traces[axis][:, 0].round().astype(int) for axis in "yx")
+    assert traces["background 1"][:, 0] == pytest.approx(100 + 60 * field.light[y, x], abs=2)
+
+
 def test_a_background_region_must_be_in_a_field_and_free_of_cells(run, stack):
     with pytest.raises(nte.InputError, match="no such field"):
         run(stack, background="other@1,1 20,20")
