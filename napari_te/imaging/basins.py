@@ -15,11 +15,10 @@ def split_at_valleys(height: np.ndarray, pixels: np.ndarray, typical_area: float
     """
     if not len(pixels):
         return pixels
-    width = height.shape[1] + 2
-    land = np.pad(height, 1).ravel()
-    spots = pixels + 2 * (pixels // height.shape[1]) + width + 1
-    basins, peaks = _climb(land, spots, width)
-    first, second, passes = _passes(land, spots, basins, width)
+    land = np.append(height.ravel()[pixels], np.zeros(1, height.dtype))
+    neighbours = _neighbours(pixels, height.shape)
+    basins, peaks = _climb(land, neighbours)
+    first, second, passes = _passes(land, basins, neighbours[2:])
 
     parent = list(range(len(peaks) + 1))
     tops = [0.0, *land[peaks].tolist()]
@@ -41,23 +40,32 @@ def split_at_valleys(height: np.ndarray, pixels: np.ndarray, typical_area: float
     return _follow(np.array(parent))[basins]
 
 
-def _climb(land: np.ndarray, spots: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The number, from 1, of the peak that each spot climbs to, and the peaks' positions."""
-    best = land[spots]
-    way = np.zeros(len(spots), np.uint8)
-    offsets = np.array([0, -width, -1, 1, width])
-    for number, offset in enumerate(offsets[1:].tolist(), start=1):
-        neighbour = land[spots + offset]
+def _neighbours(pixels: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """The places in `pixels` of those above, left, right and below; one past the end for none."""
+    count, width = len(pixels), shape[1]
+    own = np.arange(count)
+    joined = (np.diff(pixels) == 1) & (pixels[1:] % width > 0)
+    left = np.where(np.append(False, joined), own - 1, count)
+    right = np.where(np.append(joined, False), own + 1, count)
+    places = np.full((shape[0] + 2) * width, count, np.int32)
+    places[pixels + width] = own
+    above, below = (places[pixels + rows * width].astype(np.intp) for rows in (0, 2))
+    return [above, left, right, below]
+
+
+def _climb(land: np.ndarray, neighbours: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The number, from 1, of the peak that each pixel climbs to, and which pixels the peaks are."""
+    best = land[:-1].copy()
+    uphill = own = np.arange(len(best))
+    for way, neighbour in enumerate(neighbours):
+        level = land[neighbour]
         # Ties go one way, so that a plateau drains into few peaks.
-        higher = neighbour > best if offset < 0 else neighbour >= best
-        np.maximum(way, higher * np.uint8(number), out=way)
-        np.maximum(best, neighbour, out=best)
-    position = np.empty(len(land), np.int32)
-    position[spots] = np.arange(len(spots), dtype=np.int32)
-    is_peak = way == 0
-    uphill: np.ndarray = position[spots + offsets[way]]
-    tops = _follow(uphill.astype(np.intp))
-    return np.cumsum(is_peak)[tops], spots[is_peak]
+        uphill = np.where(level > best if way < 2 else level >= best, neighbour, uphill)
+        np.maximum(best, level, out=best)
+    peaks = np.flatnonzero(uphill == own)
+    numbers = np.empty(len(own), np.intp)
+    numbers[peaks] = np.arange(1, len(peaks) + 1)
+    return numbers[_follow(uphill)], peaks
 
 
 def _follow(pointers: np.ndarray) -> np.ndarray:
@@ -68,22 +76,18 @@ def _follow(pointers: np.ndarray) -> np.ndarray:
 
 
 def _passes(
-    land: np.ndarray, spots: np.ndarray, basins: np.ndarray, width: int
+    land: np.ndarray, basins: np.ndarray, neighbours: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each pair of neighbouring basins and the highest pass between them, highest first."""
-    image = np.zeros(len(land), np.int32)
-    image[spots] = basins
-    n_basins = int(basins.max()) + 1
+    n_basins, with_none = int(basins.max()) + 1, np.append(basins, 0)
     pairs: list[np.ndarray] = []
     levels: list[np.ndarray] = []
-    for offset in (1, width):
-        beside = image[spots + offset]
+    for neighbour in neighbours:
+        beside = with_none[neighbour]
         edge = np.flatnonzero((beside != basins) & (beside > 0))
-        here, there, at = basins[edge], beside[edge].astype(np.int64), spots[edge]
-        low, high = np.minimum(here, there), np.maximum(here, there)
-        pairs.append(low * n_basins + high)
-        heights, across = land[at], land[at + offset]
-        levels.append(np.minimum(heights, across))
+        here, there = basins[edge], beside[edge]
+        pairs.append(np.minimum(here, there) * n_basins + np.maximum(here, there))
+        levels.append(np.minimum(land[edge], land[neighbour[edge]]))
     pair, level = np.concatenate(pairs), np.concatenate(levels)
     order = np.argsort(level, kind="stable")[::-1]
     highest = order[np.sort(np.unique(pair[order], return_index=True)[1])]

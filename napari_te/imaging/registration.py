@@ -76,12 +76,12 @@ def register(reference: Frames, frames: Frames, trust_few: bool) -> Placement | 
     """
     if min(shape := reference[0].shape) < SMALLEST_FRAME:
         return None
-    coarse, fine = (_Tiles(reference, size) for size in (COARSE, FINE))
+    coarse, fine = _Tiles(reference, COARSE), _Tiles(reference[:1], FINE)
 
     def refined(start: Placement, reach: int | None) -> Placement:
-        found = fine.improve(frames, start, reach)
+        found = fine.improve(frames[:1], start, reach)
         again = found.tiles and found.largest_move(shape) > 1
-        return fine.improve(frames, found, REFINING_REACH) if again else found
+        return fine.improve(frames[:1], found, REFINING_REACH) if again else found
 
     def holds(fit: Placement) -> bool:
         return fit.tiles >= FEWEST_TILES or (trust_few and fit.likeness >= IDENTICAL)

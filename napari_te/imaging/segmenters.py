@@ -17,7 +17,7 @@ AGREEMENT, FOR_ELLIPSES = 0.95, 0.8
 """From which the threshold is as good. Where it finds plain ellipses, the net errs as often."""
 ELLIPTIC = 0.975
 GLARING = 2  # times the typical brightness
-COMPARED_WIDTH = 12  # diameters
+COMPARED_WIDTH = 10  # diameters
 
 
 @dataclass(frozen=True)
