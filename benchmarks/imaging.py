@@ -100,7 +100,7 @@ def linked_verdicts(result):
     print("A link, of 20: precedes, directed, wrongly directed:", np.sum(calls, axis=0))
 
 
-def faults(runs=15):
+def faults(runs=10):
     """Link-free movies with each fault, beside the same movies without it."""
     false, close = dict.fromkeys(FAULTS, 0), {name: [] for name in FAULTS}
 
