@@ -95,7 +95,16 @@ def main(action="", *options):
         display, programs = with_display(), install("gui,test")
         for check in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]):
             run(programs / check[0], *check[1:], cwd=ROOT)
-        run(*display, programs / "python", "-m", "pytest", "-n", "2", *options, cwd=ROOT)
+        run(
+            *display,
+            programs / "python",
+            "-m",
+            "pytest",
+            "-n2",
+            "--dist=worksteal",
+            *options,
+            cwd=ROOT,
+        )
     else:
         sys.exit(__doc__)
 

@@ -30,8 +30,8 @@ def blocks(page):
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
 def test_commands_and_code(page, tmp_path, monkeypatch):
-    if page.name != "README.md":  # the full demo takes a while, and once is enough
-        monkeypatch.setattr(demo.simulated_experiment, "__defaults__", (QUICK_DEMO, no_progress))
+    # The full demo takes a while, and the command line's tests run it.
+    monkeypatch.setattr(demo.simulated_experiment, "__defaults__", (QUICK_DEMO, no_progress))
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, text in blocks(page):
@@ -61,7 +61,11 @@ def test_links_and_flags_exist(page):
         for option in own.params
         for flag in option.opts
     }
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {"--help", "--large"}
+    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= known | {
+        "--help",
+        "--large",
+        "--runs",
+    }
 
 
 @pytest.mark.parametrize(

@@ -89,18 +89,18 @@ def choose_surface(image: np.ndarray, space: OpenSpace, has_cytoplasm: bool) -> 
             holds = fit.share >= MIN_SHARE_FOR_SURFACE and leverage.max(initial=0) <= MAX_LEVERAGE
         if holds:
             closeness[degrees] = fit.share / fit.spread
-            hole = max(hole, _widest_hole(fit.blocks, means.shape) if degrees[-1] > 1 else 0)
+            hole = max(hole, _widest_hole(fit.blocks, means) if degrees[-1] > 1 else 0)
     # Across a wide hole, a supple surface makes a dome of the glow around the cell.
     closeness = {own: value / (1 + (own[-1] * hole) ** 2) for own, value in closeness.items()}
     good = [own for own in closeness if closeness[own] >= NEARLY_AS_GOOD * max(closeness.values())]
     return max(good, key=lambda own: (own[-1], closeness[own]), default=None)
 
 
-def _widest_hole(blocks: np.ndarray, shape: tuple[int, ...]) -> float:
+def _widest_hole(blocks: np.ndarray, means: np.ndarray) -> float:
     """How far one can get from these blocks, as a share of the frame's width."""
-    elsewhere = np.ones(shape, np.uint8)
+    elsewhere = np.isfinite(means).astype(np.uint8)  # a margin hides no cell
     elsewhere.ravel()[blocks] = 0
-    return float(cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3).max()) / max(shape)
+    return float(cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3).max()) / max(means.shape)
 
 
 def is_subtracted(counts: np.ndarray, space: OpenSpace) -> bool:

@@ -61,7 +61,8 @@ def look_at(
     if not len(known := (middle := (bands[0] + bands[1]) / 2)[np.isfinite(middle)]):
         return look
     look["level"] = np.partition(known, len(known) // 20)[len(known) // 20]
-    look["contrast"] = np.sqrt(_shared(bands - known.mean())[0])
+    variance, error = _shared(bands - known.mean())
+    look["contrast"] = np.sqrt(max(variance, 4 * error))  # or an empty channel's would flicker
     (fine, error), (coarse, _) = (_shared(_curvature(bands, lag)) for lag in (1, 4))
     if coarse:
         look["sharpness"], look["sharpness_error"] = fine / coarse, error / coarse

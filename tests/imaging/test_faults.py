@@ -97,6 +97,12 @@ def test_a_sensor_that_starts_dark_was_not_missed(run, stack):
     assert run(induced).notes == ()
 
 
+def test_a_channel_that_shows_no_cell_has_no_faults(run, stack):
+    empty = stack.copy()
+    empty[:, 2] = np.random.default_rng(0).poisson(150, empty[:, 2].shape)
+    assert run(empty).notes == ()
+
+
 def test_a_still_image_is_no_repeated_plane(run, stack):
     traces = run(np.repeat(stack[:1], 6, axis=0))
     assert np.isfinite(traces.values).all()
