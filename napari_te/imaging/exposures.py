@@ -62,9 +62,10 @@ def look_at(
         return look
     look["level"] = np.partition(known, len(known) // 20)[len(known) // 20]
     variance, error = _shared(bands - known.mean())
+    shows_something = variance > 4 * error
     look["contrast"] = np.sqrt(max(variance, 4 * error))  # or an empty channel's would flicker
     (fine, error), (coarse, _) = (_shared(_curvature(bands, lag)) for lag in (1, 4))
-    if coarse:
+    if coarse and shows_something:
         look["sharpness"], look["sharpness_error"] = fine / coarse, error / coarse
     return look
 
