@@ -94,7 +94,7 @@ class CurationBar(QWidget):
             ready and session.tracked is not None and not session.tracked.field.missing
         )
         self.undo.setText("Cancel" if painting else "Undo")
-        self.undo.setEnabled(painting or bool(session.experiment.edits))
+        self.undo.setEnabled(painting or session.history.can_undo(session.experiment))
 
     def _toggle(self) -> Edit:
         tracked, cell = self._session.tracked, self._session.cell

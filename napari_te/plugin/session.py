@@ -2,11 +2,12 @@
 
 import logging
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from qtpy.QtCore import QObject, Signal
 
 from napari_te.io.cache import Cache
@@ -23,6 +24,8 @@ from napari_te.pipeline.opening import Field
 from napari_te.pipeline.reopening import open_analysis
 from napari_te.pipeline.stage import Work
 from napari_te.pipeline.tracked import TrackedField
+from napari_te.plugin.history import History
+from napari_te.plugin.selection import NAMES, NO_ROWS, Cell, find_rows
 from napari_te.plugin.worker import Task, Worker
 from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
@@ -31,16 +34,6 @@ from napari_te.sensors.proposals import propose_roles
 def without_flags(text: str) -> str:
     """A message without the command-line flags that it names in brackets."""
     return re.sub(r" \(--[a-z][^)]*\)", "", text)
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One cell, by the names that it has everywhere."""
-
-    field: str
-    cell: str
-    condition: str = ""
-    replicate: str = ""
 
 
 class Session(QObject):
@@ -68,6 +61,11 @@ class Session(QObject):
         self.view: dict[str, Any] = {}
         self.field_name, self.frame = "", 0
         self.cell: Cell | None = None
+        """The cell last clicked; None when many were chosen at once."""
+        self.selection = NO_ROWS
+        """The selected cells, as sorted positions in `analysis.traces.cells`."""
+        self._selected = pd.DataFrame(columns=NAMES)
+        self.history = History()
         self.worker = Worker(self)
         self.worker.failed.connect(self.report)
         self.side_worker = Worker(self)
@@ -85,6 +83,11 @@ class Session(QObject):
         """That field's tracked cells."""
         fields = self.analysis.tracked if self.analysis else ()
         return next((tracked for tracked in fields if tracked.name == self.field_name), None)
+
+    @property
+    def cells(self) -> pd.DataFrame | None:
+        """The table that `selection` points into."""
+        return self.analysis.traces.cells if self.analysis and self.analysis.traces else None
 
     @property
     def has_unsaved_edits(self) -> bool:
@@ -109,7 +112,8 @@ class Session(QObject):
         """Replace the experiment with one that takes a while to make."""
 
         def adopt(experiment: Experiment) -> None:
-            self.saved, self.cell = None, None
+            self.saved = None
+            self._forget_work()
             self._adopt(None, experiment)
             self.run(until, note)
 
@@ -133,17 +137,29 @@ class Session(QObject):
     def edit(self, make: Callable[[], Edit]) -> None:
         """Add an edit, and redo what it touches."""
         try:
-            self._set_edits((*self.experiment.edits, make()))
+            self.add_edits([make()])
         except InputError as error:
             self.report(error)
 
+    def add_edits(self, edits: Iterable[Edit]) -> None:
+        """Add many edits as one step."""
+        self.apply(self.experiment.changed(edits=(*self.experiment.edits, *edits)))
+
+    def apply(self, experiment: Experiment) -> None:
+        """Take an experiment as one step that can be undone, and redo what it touches."""
+        if experiment != self.experiment:
+            self.history.record(self.experiment, experiment)
+            self._redo(experiment)
+
     def undo(self) -> None:
-        """Take back the last edit."""
-        self._set_edits(self.experiment.edits[:-1])
+        """Take back the last step."""
+        self._redo(self.history.undo(self.experiment))
 
     def discard(self, stale: StaleEdits) -> None:
         """Go on without the edits that no longer fit."""
-        edits = [edit for edit in self.experiment.edits if edit not in stale.edits]
+        gone = set(stale.edits)
+        self.history.forget(gone)
+        edits = [edit for edit in self.experiment.edits if edit not in gone]
         self.set_experiment(self.experiment.changed(edits=edits))
         self.run(self._until)
 
@@ -165,24 +181,40 @@ class Session(QObject):
             self.frame_changed.emit(frame)
 
     def select(self, cell: Cell | None) -> None:
-        """Mark a cell in the viewer and in the plots."""
-        self.cell = cell
-        if (
-            cell
-            and self.analysis
-            and any(field.name == cell.field for field in self.analysis.fields)
-        ):
-            self.show_field(cell.field)
+        """Mark one cell in the viewer and in the plots, or none."""
+        self.cell, row = cell, self.row_of(cell)
+        if row is not None:
+            return self.select_rows([row])
+        self._selected = pd.DataFrame([vars(cell)] if cell else [], columns=NAMES)
+        self.selection = NO_ROWS
+        return self.cell_selected.emit()
+
+    def select_rows(self, rows: Any, add: bool = False) -> None:
+        """Select cells by their positions in the traces. With `add`, toggle them instead."""
+        if (cells := self.cells) is None:
+            return
+        rows = np.unique(np.asarray(rows, int))
+        self.selection = np.setxor1d(self.selection, rows) if add else rows
+        self._selected = cells.iloc[self.selection]
+        one = rows if len(rows) == 1 and rows[0] in self.selection else self.selection
+        self.cell = Cell.at(cells, one[0]) if len(one) == 1 else None
+        if self.cell and self.analysis and self.analysis.fields:
+            self.show_field(self.cell.field)
         self.cell_selected.emit()
 
     def selected_row(self) -> int | None:
-        """The selected cell's position in the traces."""
-        if self.cell is None or self.analysis is None or self.analysis.traces is None:
+        """The position in the traces of the cell last clicked."""
+        return self.row_of(self.cell)
+
+    def row_of(self, cell: Cell | None) -> int | None:
+        """A cell's position in the traces, if it is there."""
+        if cell is None or (cells := self.cells) is None:
             return None
-        cells = self.analysis.traces.cells
-        for name, value in vars(self.cell).items():
-            cells = cells[cells[name] == value] if value else cells
-        return int(cells.index[0]) if len(cells) else None
+        names = {name: value for name, value in vars(cell).items() if value}
+        if self.analysis and self.analysis.fields:
+            names = {"field": cell.field, "cell": cell.cell}  # whatever its condition is by now
+        rows = np.flatnonzero(np.all([cells[name] == names[name] for name in names], axis=0))
+        return int(rows[0]) if len(rows) else None
 
     def save(self, folder: Path, overwrite: bool = False) -> None:
         """Write the results folder, after bringing stale results up to date."""
@@ -211,7 +243,7 @@ class Session(QObject):
         def done(outcome: tuple[Analysis, dict[str, Any]]) -> None:
             self.saved, view = outcome
             self.cache = self.cache.reading(folder)
-            self.cell = None
+            self._forget_work()
             self._adopt(self.saved, self.saved.experiment)
             self.view_restored.emit(view)
             missing = [field.missing for field in self.saved.fields if field.missing]
@@ -264,8 +296,12 @@ class Session(QObject):
             analyse(experiment, Work(cache, layers, progress), until, previous)
         )
 
-    def _set_edits(self, edits: tuple[Edit, ...]) -> None:
-        self.set_experiment(self.experiment.changed(edits=edits))
+    def _forget_work(self) -> None:
+        self.history = History()
+        self.select(None)
+
+    def _redo(self, experiment: Experiment) -> None:
+        self.set_experiment(experiment)
         self.run("screen" if self.analysis and self.analysis.result else "traces")
 
     def _finished(self, analysis: Analysis) -> None:
@@ -283,6 +319,7 @@ class Session(QObject):
 
     def _adopt(self, analysis: Analysis | None, experiment: Experiment | None = None) -> None:
         self.analysis = analysis
+        self.selection = NO_ROWS if self.cells is None else find_rows(self.cells, self._selected)
         if self.field is None:
             self.field_name = analysis.fields[0].name if analysis and analysis.fields else ""
         self.set_experiment(experiment or self.experiment)

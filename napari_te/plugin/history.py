@@ -1,0 +1,33 @@
+"""The steps that Undo takes back."""
+
+from collections.abc import Collection
+from typing import Any
+
+from napari_te.model.experiment import Edit, Experiment
+
+
+class History:
+    """A step holds the earlier value of only what it changed, so settings typed since stay."""
+
+    def __init__(self) -> None:
+        self._steps: list[dict[str, Any]] = []
+
+    def record(self, before: Experiment, after: Experiment) -> None:
+        """Note one step."""
+        self._steps.append({name: old for name, old in before if old != getattr(after, name)})
+
+    def can_undo(self, experiment: Experiment) -> bool:
+        """Whether there is a step, or an edit that came with the experiment."""
+        return bool(self._steps or experiment.edits)
+
+    def undo(self, experiment: Experiment) -> Experiment:
+        """The experiment without its last step."""
+        earlier = self._steps.pop() if self._steps else {"edits": experiment.edits[:-1]}
+        return experiment.changed(**earlier)
+
+    def forget(self, edits: Collection[Edit]) -> None:
+        """These edits were discarded: no Undo brings them back."""
+        gone = set(edits)
+        for step in self._steps:
+            if "edits" in step:
+                step["edits"] = tuple(edit for edit in step["edits"] if edit not in gone)

@@ -1,0 +1,52 @@
+"""The session alone, without a viewer."""
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QObject
+
+import napari_te as nte
+from napari_te.model.experiment import Edit, Experiment, Input
+from napari_te.plugin.session import Cell, Session
+
+
+@pytest.fixture
+def session(qapp, tmp_path):
+    """Six cells of a table, whose ids repeat in two conditions."""
+    values = np.random.default_rng(0).normal(size=(6, 5))
+    traces = nte.Traces.from_arrays({"x": values}, condition=[*"aaabbb"], cell=[1, 2, 3] * 2)
+    traces.to_dataframe().to_csv(tmp_path / "x.csv", index=False)
+    owner = QObject()
+    made = Session(owner)
+    made.set_experiment(Experiment(inputs=[Input(files=tmp_path / "x.csv")]))
+    made.run("traces")
+    made.worker.wait()
+    yield made
+    made.worker.wait()
+
+
+def exclusions(session, rows):
+    return [Edit(action="exclude", **vars(Cell.at(session.cells, row))) for row in rows]
+
+
+def test_a_selection_toggles_and_outlives_the_analysis(session):
+    session.select_rows([4, 0])
+    assert (session.selection.tolist(), session.cell) == ([0, 4], None)
+    session.select_rows([2], add=True)
+    assert (session.selection.tolist(), session.selected_row()) == ([0, 2, 4], 2)
+    session.select_rows([0], add=True)
+    session.add_edits(exclusions(session, [1]))
+    session.worker.wait()
+    assert session.selection.tolist() == [2, 4]
+
+
+def test_undo_takes_back_one_step_and_leaves_what_was_typed_since(session):
+    session.add_edits(exclusions(session, [0]))
+    session.add_edits(exclusions(session, [1, 2, 5]))
+    session.apply(session.experiment.with_options({"min_track": 2}))
+    session.set_experiment(session.experiment.with_options({"lags": "2"}))
+    session.undo()
+    assert (session.experiment.quality, len(session.experiment.edits)) == (Experiment().quality, 4)
+    session.undo()
+    session.worker.wait()
+    assert np.flatnonzero(session.cells.excluded).tolist() == [0]
+    assert session.experiment.screen.lags == (2,)
