@@ -82,9 +82,21 @@ def run(
     max_area_jump: float = UNSET,
     division_frames: int = UNSET,
     min_track: int = UNSET,
+    events: str | Sequence[str] = UNSET,
+    plate: str | Path | None = UNSET,
+    rename: str | Sequence[str] | Mapping[str, str] = UNSET,
+    order: str | Sequence[str] = UNSET,
+    colours: str | Sequence[str] | Mapping[str, str] = UNSET,
+    response_size: float | str | Sequence[float] = UNSET,
+    clusters: int = UNSET,
+    compare: str | Sequence[str] = UNSET,
+    keep: str | Sequence[str] = UNSET,
+    exclude: str | Sequence[str] = UNSET,
+    groups: str | Sequence[str] = UNSET,
     lags: int | str | Sequence[int] = UNSET,
     period: str | Sequence[float] | Sequence[str | Sequence[float]] = UNSET,
     swap_control: bool = UNSET,
+    as_in_paper: bool = UNSET,
     window: int = UNSET,
     target_lags: int | str | Sequence[int] = UNSET,
     given: str | Sequence[str] = UNSET,
@@ -96,6 +108,7 @@ def run(
     threshold_level: float = UNSET,
     replicates: int = UNSET,
     seed: int = UNSET,
+    excel: bool = UNSET,
 ) -> Analysis:
     """Analyse movies or tables, from the files to the verdicts.
 
@@ -126,8 +139,8 @@ def run(
     Returns
     -------
     Analysis
-        With `traces`, `result` and `calibrations`. `failures` names the fields that are left
-        out; if the traces cannot be screened, `problem` says why.
+        With `traces`, `cells`, `result` and `calibrations`. One reporter gives no `result`; if
+        several cannot be screened, `problem` says why. `failures` names the fields left out.
 
     Examples
     --------

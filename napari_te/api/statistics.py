@@ -22,6 +22,7 @@ def screen(
     lags: int | str | Sequence[int] = (),
     period: str | Sequence[float] | Sequence[str | Sequence[float]] = (),
     swap_control: bool = False,
+    as_in_paper: bool = False,
     window: int = 1,
     target_lags: int | str | Sequence[int] = (),
     given: str | Sequence[str] = (),

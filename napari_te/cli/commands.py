@@ -17,6 +17,12 @@ from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
 from napari_te.model.settings.screening import PlanSettings, ScreenSettings
 from napari_te.model.settings.tables import TableSettings
+from napari_te.model.settings.workbench import (
+    FeatureSettings,
+    GateSettings,
+    LayoutSettings,
+    OutputSettings,
+)
 
 if TYPE_CHECKING:
     from napari_te.pipeline.analysis import Analysis
@@ -78,6 +84,10 @@ def demo(
 @with_settings("Corrections", MeasureSettings)
 @with_settings("Traces", TraceSettings)
 @with_settings("Quality control", QualitySettings)
+@with_settings("Events and conditions", LayoutSettings)
+@with_settings("Features and gates", FeatureSettings)
+@with_settings("Features and gates", GateSettings)
+@with_settings("Options", OutputSettings)
 @with_settings("Screen", ScreenSettings)
 def run(
     files: Files,
@@ -100,6 +110,10 @@ def run(
 @with_settings("Reading tables", TableSettings)
 @with_settings("Reading tables", MovieSettings, ["interval"])
 @with_settings("Tables of channel intensities", TraceSettings)
+@with_settings("Events and conditions", LayoutSettings)
+@with_settings("Features and gates", FeatureSettings)
+@with_settings("Features and gates", GateSettings)
+@with_settings("Options", OutputSettings)
 def screen(
     files: Files,
     out: Out,
@@ -233,10 +247,14 @@ def _analyse(files: list[str], out: Path, view: bool, **options: Any) -> None:
 
 def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
     from napari_te.report.describe import describe_traces
+    from napari_te.report.one_reporter import describe_one_reporter
 
     print(describe_traces(analysis))
     if analysis.result is not None:
         print(analysis.result.summary)
+    elif not analysis.problem:
+        print(describe_one_reporter(analysis, flags=True))
+    if not analysis.problem:
         print(f"Saved in {out}. Start with report.html.")
     for sentence in analysis.left_out:
         complain(sentence)

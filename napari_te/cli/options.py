@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, cast, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -51,8 +51,8 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     annotation: Any = str
     if field.annotation is bool:
         flag, annotation, metavar = f"{flag}/--no-{flag[2:]}", bool, ""
-    elif name == "reporters":
-        flag, annotation, metavar = "--reporter", list[str], "SPEC"
+    elif each := cast(dict, field.json_schema_extra)["each"]:
+        flag, annotation, metavar = f"--{each[0]}", list[str], each[1]
     elif name == "roles":
         flag, annotation, metavar = "--role", list[str], "COLUMN=ROLE"
     elif name in PER_FILE:

@@ -1,6 +1,7 @@
 """What traces and settings must satisfy before a screen starts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from napari_te.entropy.regression import SPARE_CELLS
 from napari_te.model import reasons
 from napari_te.model.errors import InputError
 from napari_te.model.settings.base import SECONDS_IN
-from napari_te.model.settings.screening import ScreenSettings, period_ends
+from napari_te.model.settings.screening import BETWEEN_EVENTS, ScreenSettings, period_ends
+from napari_te.model.settings.workbench import STIMULUS
 from napari_te.model.timegrid import JITTER, display_unit
 from napari_te.model.traces import Traces
 
@@ -80,19 +82,25 @@ def check_names(
         raise InputError(" ".join(problems))
 
 
-def chosen_periods(times: np.ndarray, unit: str, settings: ScreenSettings) -> list[range]:
-    """The frames of each period that was chosen beforehand, both ends included."""
+def chosen_periods(times: np.ndarray, traces: Traces, settings: ScreenSettings) -> list[range]:
+    """The frames of each period that was chosen beforehand, both ends included.
+
+    The frame of an event belongs to the period that it opens.
+    """
+    unit, moments = traces.time_unit, traces.moments
     factor, shown = display_unit(times, unit)
     slack = JITTER * np.diff(times).min()
     spans = set()
-    for text in settings.period:
+    for text in _spelt_out(settings.period, list(moments)):
         start, end, named = period_ends(text)
         if named and unit not in SECONDS_IN:
             raise InputError(f"These times have no such unit. Write the period {text} without it.")
         scale = SECONDS_IN[named] / SECONDS_IN[unit] if named else 1 / factor
-        if not named and start * scale > times[-1]:  # no time of the plots, so one of the tables
-            scale = 1
-        inside = np.flatnonzero((times >= start * scale - slack) & (times <= end * scale + slack))
+        if not (named or isinstance(start, str)) and float(start) * scale > times[-1]:
+            scale = 1  # no time of the plots, so one of the tables
+        first = _moment(start, traces) if isinstance(start, str) else start * scale
+        last = _moment(end, traces) - 2 * slack if isinstance(end, str) else end * scale
+        inside = np.flatnonzero((times >= first - slack) & (times <= last + slack))
         if not len(inside):
             raise InputError(
                 f"No frame lies in the period {text}. The times run from {times[0] * factor:g} to"
@@ -100,6 +108,25 @@ def chosen_periods(times: np.ndarray, unit: str, settings: ScreenSettings) -> li
             )
         spans.add(range(int(inside[0]), int(inside[-1]) + 1))
     return sorted(spans, key=lambda span: (span.start, span.stop))
+
+
+def _spelt_out(periods: Sequence[str], events: Sequence[str]) -> Iterator[str]:
+    for text in periods:
+        if text != BETWEEN_EVENTS:
+            yield text
+        elif not events:
+            raise InputError("There are no events to put periods between. Add them (--event).")
+        else:
+            yield from (f"{start}:{end}" for start, end in pairwise([*events, ""]))
+
+
+def _moment(name: str, traces: Traces) -> float:
+    moments = {STIMULUS: traces.stimulus_time, **traces.moments}
+    for own, time in moments.items():
+        if own.casefold() == name.casefold() and time is not None:
+            return time
+    known = f"The events are: {', '.join(traces.moments)}." if traces.moments else "There is none."
+    raise InputError(f"A period's end, {name}, is neither a time nor an event. {known}")
 
 
 def require_estimates(table: pd.DataFrame) -> None:

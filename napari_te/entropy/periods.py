@@ -30,7 +30,7 @@ def period_lengths(n_frames: int) -> list[int]:
 
 def penalty(length: np.ndarray | float, n_frames: int) -> np.ndarray:
     """What a period of this length must add to its z."""
-    return np.sqrt(2 * np.log(np.e * n_frames / length))
+    return np.sqrt(2 * (1 + np.log(n_frames / length)))
 
 
 class Tests:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_te.entropy.checks import check_traces, chosen_periods, require_estimates
 from napari_te.entropy.comparison import compare_frames, differing_periods, estimate_replicates
+from napari_te.entropy.confirmation import confirmed, other_views
 from napari_te.entropy.evidence import gather_evidence
 from napari_te.entropy.frames import Columns
 from napari_te.entropy.lag_choice import longest_delay
@@ -45,6 +46,10 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
     # One thread keeps the order of sums, and so the result, the same on every machine.
     with one_blas_thread:
         result = _screen(traces, settings, progress, compare=True)
+        for view, reporters, doubt in other_views(traces):
+            if result.links["precedes"].any():
+                other = _screen(view, settings, progress, compare=False)
+                result = confirmed(result, other, reporters, doubt)
         if settings.swap_control:
             swapped = _screen(swap_partners(traces, settings.seed), settings, progress, False)
             result = replace(result, swapped=swapped.links[swapped.evidence["found"]])
@@ -57,7 +62,7 @@ def _screen(traces: Traces, settings: ScreenSettings, progress: Progress, compar
     samples = split_conditions(
         traces, list(dict.fromkeys(traces.reporters + settings.given)), timeline
     )
-    chosen = chosen_periods(timeline.times, traces.time_unit, settings)
+    chosen = chosen_periods(timeline.times, traces, settings)
     tests = Tests(len(timeline), longest_delay(len(timeline), settings), chosen)
     delays = _delays(traces, timeline, settings)
     evidence = gather_evidence(samples, delays, tests, settings, progress, compare)
@@ -87,6 +92,7 @@ def _screen(traces: Traces, settings: ScreenSettings, progress: Progress, compar
         settings=settings,
         time_unit=traces.time_unit,
         stimulus_time=traces.stimulus_time,
+        moments=traces.moments,
     )
     return replace(result, notes=collect_notes(result, traces, samples))
 

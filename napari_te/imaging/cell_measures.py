@@ -4,11 +4,26 @@ from collections.abc import Callable
 
 import numpy as np
 
+from napari_te.imaging.morphology import Objects
 from napari_te.imaging.regions import Regions
 from napari_te.model.measurements import Columns
 
+PIXEL_VARIANCE = 1 / 12
+
+
+def elongation(objects: Objects) -> np.ndarray:
+    """The length over the width of the ellipse that has each object's second moments."""
+    y, x = (axis.astype(float) for axis in np.divmod(objects.pixels, objects.shape[1]))
+    areas = np.where(objects.areas, objects.areas, np.nan)
+    mean_y, mean_x, yy, xx, xy = (objects.sum(v) / areas for v in (y, x, y * y, x * x, x * y))
+    yy, xx, xy = yy - mean_y**2, xx - mean_x**2, xy - mean_x * mean_y
+    middle, half_gap = (yy + xx) / 2 + PIXEL_VARIANCE, np.hypot((yy - xx) / 2, xy)
+    return np.sqrt((middle + half_gap) / (middle - half_gap))
+
+
 OF_OUTLINES: dict[str, Callable[[Regions], np.ndarray]] = {
     "area": lambda regions: regions.cell.areas,
+    "elongation": lambda regions: elongation(regions.cell),
 }
 """A value for each cell of one frame."""
 

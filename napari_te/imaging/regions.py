@@ -64,6 +64,11 @@ class Regions:
         """The outermost band of the cell."""
         return _select(self.cell, ~self._interior(self.cell, self._width))
 
+    @cached_property
+    def centre(self) -> Objects:
+        """The cell without its edge."""
+        return _select(self.cell, self._interior(self.cell, self._width))
+
     def _part(self, numbered: np.ndarray, mask: np.ndarray | None = None) -> Objects:
         pixels = np.flatnonzero(numbered > 0 if mask is None else mask)
         owners = numbered.ravel()[pixels].astype(np.intp) - 1

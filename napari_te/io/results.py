@@ -40,6 +40,7 @@ def write_result(folder: Path, result: Result) -> None:
         "longest_delay": result.longest_delay,
         "time_unit": result.time_unit,
         "stimulus_time": result.stimulus_time,
+        "moments": dict(result.moments),
         "summary": result.summary,
         "notes": result.notes,
     }

@@ -13,6 +13,12 @@ from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
 from napari_te.model.settings.screening import ScreenSettings
 from napari_te.model.settings.tables import TableSettings
+from napari_te.model.settings.workbench import (
+    FeatureSettings,
+    GateSettings,
+    LayoutSettings,
+    OutputSettings,
+)
 
 GROUPS: dict[str, type[Settings]] = {
     "movie": MovieSettings,
@@ -21,7 +27,11 @@ GROUPS: dict[str, type[Settings]] = {
     "measure": MeasureSettings,
     "traces": TraceSettings,
     "quality": QualitySettings,
+    "layout": LayoutSettings,
+    "features": FeatureSettings,
+    "gates": GateSettings,
     "screen": ScreenSettings,
+    "output": OutputSettings,
 }
 STEPS = ("data", "cells", "traces", "screen")
 """How far an analysis can be taken, as the panel's tabs show it. Each is one or more stages."""
@@ -54,7 +64,7 @@ class Input(Settings):
 class Edit(Settings):
     """One change made by hand. Edits apply in order, on top of what was computed."""
 
-    action: Literal["exclude", "restore", "cut", "join", "repaint"]
+    action: Literal["exclude", "restore", "group", "cut", "join", "repaint"]
     field: str
     cell: Text = ""
     condition: str = ""
@@ -65,20 +75,15 @@ class Edit(Settings):
     """The id that a cut gives out, or that a join takes in."""
     runs: tuple[tuple[int, int, int], ...] = ()
     """A repaint's pixels: flat position, length and label."""
+    group: str = ""
+    """The name that the cell is given; "" takes it out of its group."""
     basis: str = ""
     """A digest of the outlines that the ids refer to."""
 
     @property
     def changes_outlines(self) -> bool:
         """Whether it is a cut, a join or a repaint."""
-        return self.action not in ("exclude", "restore")
-
-    def picks(self, cells: Any, by_field_alone: bool = False) -> Any:
-        """Which rows of a table of cells it is about."""
-        picked = (cells["field"] == self.field) & (cells["cell"] == self.cell)
-        for name in () if by_field_alone else ("condition", "replicate"):
-            picked &= (cells[name] == getattr(self, name)) | (not getattr(self, name))
-        return picked
+        return self.action in ("cut", "join", "repaint")
 
 
 class Experiment(Settings):
@@ -91,7 +96,11 @@ class Experiment(Settings):
     measure: MeasureSettings = Field(default_factory=MeasureSettings)
     traces: TraceSettings = Field(default_factory=TraceSettings)
     quality: QualitySettings = Field(default_factory=QualitySettings)
+    layout: LayoutSettings = Field(default_factory=LayoutSettings)
+    features: FeatureSettings = Field(default_factory=FeatureSettings)
+    gates: GateSettings = Field(default_factory=GateSettings)
     screen: ScreenSettings = Field(default_factory=ScreenSettings)
+    output: OutputSettings = Field(default_factory=OutputSettings)
     edits: tuple[Edit, ...] = ()
 
     def with_options(self, options: Mapping[str, Any]) -> "Experiment":

@@ -14,7 +14,7 @@ class Probe:
     """Channels that are summed over the same pixels of one region of each cell."""
 
     region: str
-    """cell, nucleus, cytoplasm, edge, or the core and ring of a KTR."""
+    """cell, nucleus, cytoplasm, edge, centre, or the core and ring of a KTR."""
     channels: tuple[int, ...]
 
     def column(self, part: int | str) -> str:

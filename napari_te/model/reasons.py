@@ -17,6 +17,10 @@ TWO_READINGS = {
 FOLLOWS = "the target comes first"
 OUTSIDE = "outside the periods that were chosen"
 
+# Predicts or precedes, and no more
+GATE = "picking cells by their response could explain it: it does not hold without that gate"
+STEP = "the errors of the outlines, which enter the speed too, could explain it"
+
 # Precedes, and no more
 RESPONSE = "cells that respond more in both reporters could explain it"
 TOO_SMALL = "too small to tell from what is left of the cells' own responses"

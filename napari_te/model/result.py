@@ -1,6 +1,7 @@
 """What the statistics return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -97,6 +98,8 @@ class Result:
     replicates: pd.DataFrame | None = None
     """With replicates: condition, replicate, source, target, source_lag, target_lag, time,
     n_cells, te."""
+    moments: Mapping[str, float] = field(default_factory=dict)
+    """The stimulus and the events, as in `Traces`."""
 
     @property
     def periods(self) -> pd.DataFrame:

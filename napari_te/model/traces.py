@@ -10,6 +10,7 @@ import pandas as pd
 from napari_te.model.errors import InputError
 from napari_te.model.long_form import DEFAULT_CONDITION, DEFAULT_FIELD, from_long, to_long
 from napari_te.model.names import natural_key
+from napari_te.model.settings.workbench import STIMULUS
 from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import JITTER, common_grid, nearest_slots, usual_interval
 
@@ -38,6 +39,12 @@ class Traces:
     delays: Mapping[str, float] = field(default_factory=dict)
     """When within a frame each reporter was taken, as a share of the interval, where known."""
     notes: tuple[str, ...] = ()
+    events: Mapping[str, float] = field(default_factory=dict)
+    """The time of each named event. One at `stimulus_time` names the stimulus."""
+    order: tuple[str, ...] = ()
+    """The conditions that come first."""
+    from_measures: Mapping[str, str] = field(default_factory=dict)
+    """For each reporter that is no sensor, its measure."""
 
     def __post_init__(self) -> None:
         if self.values.shape != (len(self.reporters), len(self.cells), self.times.size):
@@ -176,8 +183,24 @@ class Traces:
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        """The conditions, in order of first appearance."""
-        return tuple(self.cells["condition"].unique())
+        """Those of `order`, then the others as they first appear."""
+        present = list(self.cells["condition"].unique())
+        return tuple(dict.fromkeys([*(name for name in self.order if name in present), *present]))
+
+    @property
+    def moments(self) -> dict[str, float]:
+        """The stimulus and the events by name, in the order of their times."""
+        moments = dict(self.events)
+        if self.stimulus_time is not None and self.stimulus_time not in moments.values():
+            moments.setdefault(STIMULUS, self.stimulus_time)
+        return dict(sorted(moments.items(), key=lambda moment: moment[1]))
+
+    @property
+    def onset(self) -> float | None:
+        """When the baseline ends: at the stimulus, or without one at the first event."""
+        if self.stimulus_time is not None:
+            return self.stimulus_time
+        return min(self.events.values(), default=None)
 
     def select(self, cells: Any) -> "Traces":
         """The cells picked by a mask or by positions."""

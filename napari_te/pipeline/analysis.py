@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
+from napari_te.entropy.replicates import compare_features
 from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.measurements import Calibration
 from napari_te.model.result import Result
@@ -16,6 +19,7 @@ from napari_te.pipeline.stage import Done, Stage, Work, produce, still_valid
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.pipeline.traces import Screened, left_out
 from napari_te.pipeline.tracked import TrackedField, tracked_fields
+from napari_te.sensors.features import MAIN_FEATURES
 
 
 def analyse(
@@ -55,8 +59,35 @@ class Analysis:
 
     @property
     def traces(self) -> Traces | None:
-        """With the edits and the baseline correction."""
-        return self.output("baseline")
+        """With the edits, the baseline correction and the gates."""
+        return self.output("gate").traces if "gate" in self.done else None
+
+    @property
+    def cells(self) -> pd.DataFrame | None:
+        """As cells.csv: each cell's measures and features, row for row with `traces`."""
+        return self.output("gate").cells if "gate" in self.done else None
+
+    @cached_property
+    def cell_comparison(self) -> pd.DataFrame | None:
+        """As cell_comparison.csv: features between conditions, tested on the replicates."""
+        if self.traces is None or len(self.traces.conditions) < 2:
+            return None
+        return compare_features(self.cells, self.compared_features, self.reference_first)
+
+    @property
+    def compared_features(self) -> tuple[str, ...]:
+        """Those that were asked for, or else the main ones of each reporter."""
+        assert self.traces is not None
+        return self.experiment.features.compare or tuple(
+            f"{name}_{feature}" for name in self.traces.reporters for feature in MAIN_FEATURES
+        )
+
+    @property
+    def reference_first(self) -> list[str]:
+        """The conditions, with the negative control first if there is one."""
+        assert self.traces is not None
+        control = self.experiment.screen.control
+        return sorted(self.traces.conditions, key=lambda name: name != control)
 
     @property
     def result(self) -> Result | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,16 +14,19 @@ from napari_te.io.errors import require_file
 from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
-from napari_te.model.long_form import DEFAULT_CONDITION, PLACE
+from napari_te.model.gates import find_feature, parse_gate, parse_group
+from napari_te.model.long_form import PLACE
+from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.channels import check_numbers
 from napari_te.pipeline.curation import check_fields
 from napari_te.pipeline.finding import given_labels
 from napari_te.pipeline.opening import Field, Opened
 from napari_te.pipeline.placing import check_copies, check_stimuli, place
-from napari_te.pipeline.stage import Work
-from napari_te.sensors.baseline import correct_baseline
-from napari_te.sensors.extraction import background_measures
+from napari_te.pipeline.stage import Done, Work, produce
+from napari_te.pipeline.stages import FROM_MOVIES
+from napari_te.pipeline.traces import Extracted
+from napari_te.sensors.extraction import channel_measures
 from napari_te.sensors.formulas import bind
 
 MOST_PROBLEMS = 4
@@ -52,15 +56,14 @@ def _checks(
         *experiment.traces.unmix,
         experiment.measure.grow_into or "",
     ]
-    chosen += [name for reporter in experiment.traces.reporters for name in reporter.channels]
+    chosen += [name for reporter in experiment.traces.sensors for name in reporter.channels]
     yield partial(check_numbers, [field.movie for field in opened.fields], chosen)
     for field in opened.fields:
         yield partial(_check_cells, experiment, field, sizes[field.row], work)
     if until != "cells":
         yield partial(_check_measuring, experiment, opened)
-        yield partial(_rehearse_pooling, experiment, opened)
-    if until == "screen" and len(experiment.traces.reporters) > 1:
-        yield partial(_check_screen, experiment, opened)
+    if until != "cells" and experiment.traces.sensors:
+        yield partial(_rehearse, experiment, opened, work, until)
 
 
 def _check_cells(experiment: Experiment, field: Field, fields_in_row: int, work: Work) -> None:
@@ -79,7 +82,7 @@ def _check_cells(experiment: Experiment, field: Field, fields_in_row: int, work:
 
 
 def _check_measuring(experiment: Experiment, opened: Opened) -> None:
-    if not experiment.traces.reporters:
+    if not experiment.traces.sensors:
         raise InputError(
             "Add a reporter (--reporter), such as ERK=ratio:2/1, ERK=ktr:2 or SOS=intensity:1."
         )
@@ -98,25 +101,39 @@ def _check_measuring(experiment: Experiment, opened: Opened) -> None:
         require_file(path)
 
 
-def _rehearse_pooling(experiment: Experiment, opened: Opened) -> None:
-    """Times that do not fit, or a missing baseline, show on one made-up cell for each field."""
+def _rehearse(experiment: Experiment, opened: Opened, work: Work, until: str) -> None:
+    """Times that do not fit, or a name that nothing has, show on a made-up cell for each field."""
     check_stimuli(experiment.inputs)
-    parts = []
-    for field in opened.fields:
-        movie = field.movie
-        unit = "frame" if movie.times is None else "s"
-        ones = Traces.from_arrays(
-            {"": np.ones((1, movie.shape[0]))}, movie.times, field.name, time_unit=unit
-        )
-        parts.append(place(ones, experiment.inputs[field.row], field.name))
-    correct_baseline(Traces.pool(parts), experiment.traces, experiment.screen.control)
+    parts = [
+        place(_made_up(experiment, field), experiment.inputs[field.row], field.name)
+        for field in opened.fields
+    ]
+    # Which groups and clusters there will be is not known yet, but their features' names are.
+    gates = experiment.gates
+    rehearsed = experiment.changed(edits=(), gates=GateSettings())
+    done = {"extract": Done(Extracted(Traces.pool(parts)))}
+    gated = produce("gate", FROM_MOVIES, done, rehearsed, work)
+    named = [
+        *map(parse_gate, gates.keep + gates.exclude),
+        *(parse_group(g)[1] for g in gates.groups),
+    ]
+    for feature in (feature for gate in named for feature in gate.features):
+        find_feature(feature, gated.cells.columns)
+    traces = gated.traces
+    if until == "screen" and len(traces.reporters) > 1:
+        check_names(traces.reporters, list(traces.measures), traces.conditions, experiment.screen)
 
 
-def _check_screen(experiment: Experiment, opened: Opened) -> None:
-    measures = dict.fromkeys([*PLACE, *measure_names()])
-    for movie in (field.movie for field in opened.fields):
-        formulas = bind(experiment.traces, movie.channel_names, movie.name)
-        measures |= background_measures(formulas, movie.channel_names)
-    conditions = [experiment.inputs[f.row].condition or DEFAULT_CONDITION for f in opened.fields]
-    reporters = tuple(reporter.name for reporter in experiment.traces.reporters)
-    check_names(reporters, tuple(measures), tuple(dict.fromkeys(conditions)), experiment.screen)
+def _made_up(experiment: Experiment, field: Field) -> Traces:
+    movie = field.movie
+    ones = np.ones((1, movie.shape[0]))
+    names, used = [*PLACE, *measure_names()], movie.channel_names
+    for formula in bind(experiment.traces, used, movie.name):
+        names += [name for channel in formula.channels for name in channel_measures(used[channel])]
+    traces = Traces.from_arrays(
+        {reporter.name: ones for reporter in experiment.traces.sensors},
+        movie.times,
+        field.name,
+        time_unit="frame" if movie.times is None else "s",
+    )
+    return replace(traces, measures=dict.fromkeys(names, ones) | {"frame": ones.cumsum(1) - 1})

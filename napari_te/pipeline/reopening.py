@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from napari_te.io import folder as results_folder
 from napari_te.io.cache import Cache, Entry, KeptFiles
@@ -14,12 +15,15 @@ from napari_te.io.experiments import map_paths, path_finder
 from napari_te.io.identity import Files, Pulse, originals
 from napari_te.io.results import DETAILS, read_result
 from napari_te.io.tables.traces_csv import TRACES, read_saved_traces
+from napari_te.io.tables.writing import read_own_csv
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
+from napari_te.model.long_form import KEYS
 from napari_te.model.measurements import Calibration
 from napari_te.model.movie import Movie
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.reading import Reading
+from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.calibration import Calibrated
@@ -27,11 +31,13 @@ from napari_te.pipeline.finding import Outlines
 from napari_te.pipeline.locating import attach_movies
 from napari_te.pipeline.measuring import Recipe, Sums
 from napari_te.pipeline.opening import Copy, Field, Opened, expand, require_all
-from napari_te.pipeline.saving import UNEDITED
+from napari_te.pipeline.saving import CELLS, UNEDITED
 from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Done, Outdated, Watched
 from napari_te.pipeline.tables import SavedReadings
 from napari_te.pipeline.traces import Extracted, Screened
+from napari_te.sensors.features import NAMING, measure_features
+from napari_te.sensors.gating import GROUP, Gated, table_of_cells
 
 Manifest = dict[str, Any]
 IN_THE_TABLE = "excluded in the table"
@@ -58,9 +64,10 @@ def open_analysis(
         if manifest["fields"]:
             outputs |= _pixel_work(analysis, manifest, find, cache)
         if TRACES in manifest["files"]:
-            outputs["baseline"] = read_saved_traces(folder / TRACES)
+            traces = read_saved_traces(folder / TRACES)
+            outputs["gate"] = _gated(folder, manifest, experiment, traces)
             if analysis.of_tables:
-                outputs["extract"] = _unedited(folder, manifest, analysis, outputs["baseline"])
+                outputs["extract"] = _unedited(folder, manifest, analysis, traces)
         done = {s.name: Done(outputs.get(s.name)) for s in analysis.stages_until(manifest["step"])}
         done.pop("screen", None)
         if readings := tuple(Reading(**one) for one in manifest.get("readings", ())):
@@ -147,6 +154,17 @@ def _field(saved: Manifest, find: Callable[[str], str], experiment: Experiment) 
     return field.without_pixels()
 
 
+def _gated(folder: Path, manifest: Manifest, experiment: Experiment, traces: Traces) -> Gated:
+    """Features follow from the saved traces. The groups and the exclusions are as saved."""
+    features = measure_features(traces, experiment.features, experiment.traces.baseline)
+    cells = table_of_cells(traces, features, GateSettings())
+    if CELLS in manifest["files"]:
+        with reading(CELLS, "a table of cells"):
+            saved = read_own_csv(folder / CELLS, list(NAMING), str)[[*KEYS, GROUP]]
+            cells[GROUP] = cells[list(KEYS)].merge(saved, how="left")[GROUP].fillna("")
+    return Gated(traces, cells)
+
+
 def _unedited(
     folder: Path, manifest: Manifest, analysis: Analysis, traces: Traces
 ) -> Extracted | None:
@@ -162,7 +180,9 @@ def _unedited(
         return None
     cells = traces.cells.copy()
     for edit in reversed(experiment.edits):  # a cell's first edit tells what it was before
-        cells.loc[edit.picks(cells), "excluded"] = IN_THE_TABLE * (edit.action == "restore")
+        names = {key: getattr(edit, key) for key in KEYS if getattr(edit, key)}
+        meant = (cells[list(names)] == pd.Series(names)).all(axis=1)
+        cells.loc[meant, "excluded"] = IN_THE_TABLE * (edit.action == "restore")
     unedited = replace(traces, cells=cells) if experiment.edits else traces
     return Extracted(unedited, corrected_with=corrected_with)
 

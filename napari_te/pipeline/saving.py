@@ -17,6 +17,7 @@ from napari_te.io.tables.traces_csv import TRACES, write_traces
 from napari_te.io.tables.writing import write_csv
 from napari_te.model.progress import Progress
 from napari_te.model.reading import Reading
+from napari_te.model.traces import Traces
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.calibration import Calibrated
@@ -27,6 +28,7 @@ from napari_te.pipeline.tracked import TrackedField
 from napari_te.sensors.quality import count_exclusions
 
 MAIN_FILES = ("te.csv", TRACES, results_folder.MANIFEST, "report.html", "summary.txt")
+CELLS = "cells.csv"
 UNEDITED = "unedited"
 """A table's traces before edits and baseline. Those of movies follow from the cached sums."""
 
@@ -50,9 +52,13 @@ def writing_folder(
         if analysis.traces is not None:
             write_traces(staging, analysis.traces)
             write_csv(staging / "exclusions.csv", count_exclusions(analysis.traces))
+        if analysis.traces is not None and analysis.cells is not None:
+            write_csv(staging / CELLS, analysis.cells.iloc[analysis.traces.cell_order()])
+        if analysis.cell_comparison is not None:
+            write_csv(staging / "cell_comparison.csv", analysis.cell_comparison)
         extracted = analysis.output("extract")
         is_raw = analysis.of_tables and extracted is not None and not extracted.corrected_with
-        if is_raw and extracted.traces is not analysis.traces:
+        if is_raw and _has_changed(extracted.traces, analysis.traces):
             (staging / UNEDITED).mkdir()
             write_traces(staging / UNEDITED, extracted.traces)
         if analysis.result is not None:
@@ -68,6 +74,11 @@ def readings_of(analysis: Analysis) -> list[Reading]:
     if opened.output is None:
         return [r for one in opened.watched if isinstance(one, SavedReadings) for r in one.readings]
     return [reading for table in opened.output for reading in table.readings]
+
+
+def _has_changed(before: Traces, now: Traces | None) -> bool:
+    """The speed that is added to the measures takes nothing away."""
+    return any(getattr(now, k) is not v for k, v in vars(before).items() if k != "measures")
 
 
 def _write_labels(tracked: TrackedField, path: Path) -> None:

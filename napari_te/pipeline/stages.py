@@ -1,13 +1,13 @@
 """The way from files to verdicts: each stage, what it needs, and the settings that it may see."""
 
 import glob
-from functools import partial
 from typing import Any
 
 from napari_te.model.experiment import Experiment
 from napari_te.model.settings.measuring import MeasureSettings
 from napari_te.model.settings.reporters import TraceSettings
-from napari_te.pipeline import calibration, finding, measuring, opening, tables, traces
+from napari_te.pipeline import calibration, finding, measuring, opening, tables, traces, workbench
+from napari_te.pipeline.arranging import arrange
 from napari_te.pipeline.curation import match_edits
 from napari_te.pipeline.stage import Stage
 
@@ -17,7 +17,7 @@ BASELINE = ("normalise", "baseline", "bleaching")
 
 def _formulas(e: Experiment) -> TraceSettings:
     defaults = {name: TraceSettings.model_fields[name].default for name in BASELINE}
-    return e.traces.model_copy(update=defaults)
+    return e.traces.model_copy(update=defaults | {"reporters": e.traces.sensors})
 
 
 def _summing(e: Experiment) -> MeasureSettings:
@@ -32,7 +32,7 @@ def _baseline(e: Experiment) -> dict[str, Any]:
 
 
 def _files(e: Experiment) -> dict[str, Any]:
-    channels = {*e.cells.segment, *(c for r in e.traces.reporters for c in r.channels)}
+    channels = {*e.cells.segment, *(c for r in e.traces.sensors for c in r.channels)}
     several = any(len(row.files) > 1 or any(map(glob.has_magic, row.files)) for row in e.inputs)
     return {
         "inputs": [(row.files, row.positions) for row in e.inputs],
@@ -55,7 +55,7 @@ def _sums(e: Experiment) -> dict[str, Any]:
     return {
         "settings": _summing(e),
         "segment": e.cells.segment,
-        "wanted": {(r.regions, frozenset(r.channels)) for r in e.traces.reporters},
+        "wanted": {(r.regions, frozenset(r.channels)) for r in e.traces.sensors},
         "unmix": e.traces.unmix,
     }
 
@@ -81,11 +81,39 @@ def _edits(e: Experiment) -> dict[str, Any]:
     return {"edits": e.edits}
 
 
+def _layout(e: Experiment) -> dict[str, Any]:
+    return {
+        "settings": e.layout.model_copy(update={"colours": ()}),  # which are for plots alone
+        "stimuli": {row.stimulus_frame for row in e.inputs},
+    }
+
+
+def _behaviour(e: Experiment) -> dict[str, Any]:
+    return {"reporters": e.traces.reporters}
+
+
+def _features(e: Experiment) -> dict[str, Any]:
+    return {"settings": e.features, "baseline": e.traces.baseline}
+
+
+def _gates(e: Experiment) -> dict[str, Any]:
+    return {"settings": e.gates}
+
+
 def _screen(e: Experiment) -> dict[str, Any]:
     return {"settings": e.screen}
 
 
 # fmt: off
+_FROM_TRACES = (
+    Stage("exclude", "traces", traces.exclude, ("extract",), _edits),
+    Stage("arrange", "traces", arrange, ("exclude",), _layout),
+    Stage("baseline", "traces", traces.baseline, ("arrange",), _baseline),
+    Stage("behaviour", "traces", workbench.behaviour, ("baseline",), _behaviour),
+    Stage("features", "traces", workbench.features, ("behaviour",), _features),
+    Stage("gate", "traces", workbench.gate, ("exclude", "behaviour", "features"), _gates),
+    Stage("screen", "screen", traces.screen, ("gate",), _screen),
+)
 FROM_MOVIES = (
     Stage("open", "data", opening.open_movies, (), _files),
     # Controls are small, and a wrong one must show before the long work on the movies.
@@ -95,15 +123,11 @@ FROM_MOVIES = (
     Stage("measure", "traces", measuring.measure_all, ("open", "find cells"), _sums),
     Stage("extract", "traces", traces.extract,
           ("open", "calibrate", "find cells", "measure"), _movie_traces),
-    Stage("exclude", "traces", traces.exclude, ("extract",), _edits),
-    Stage("baseline", "traces", traces.baseline, ("exclude",), _baseline),
-    Stage("screen", "screen", traces.screen, ("baseline",), _screen),
+    *_FROM_TRACES,
 )
 FROM_TABLES = (
     Stage("open", "data", tables.open_tables, (), _tables),
     Stage("extract", "traces", tables.extract, ("open",), _table_traces),
-    *FROM_MOVIES[-3:-1],
-    # With too few reporters, a column may have been misjudged: the notes say how each was read.
-    Stage("screen", "screen", partial(traces.screen, quote_notes=True), ("baseline",), _screen),
+    *_FROM_TRACES,
 )
 # fmt: on

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from napari_te.entropy import screening
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import BY_HAND, Edit, Input
@@ -21,6 +23,7 @@ from napari_te.pipeline.stage import Work
 from napari_te.pipeline.tracked import tracked_fields
 from napari_te.sensors.baseline import correct_baseline
 from napari_te.sensors.extraction import field_traces
+from napari_te.sensors.gating import Gated
 from napari_te.sensors.quality import count_exclusions
 
 NO_SUCH_CELL = "they match no cell"
@@ -38,11 +41,13 @@ class Extracted:
     """The field and id of each cell that an edit of the outlines did away with."""
     corrected_with: tuple[TraceSettings, str | None] | None = None
     """Format 1 kept a table's traces only after the baseline: with these settings and control."""
+    groups: np.ndarray | None = None
+    """(cell,): the group that each was put in by hand, or ""."""
 
 
 @dataclass(frozen=True)
 class Screened:
-    """A result, or why there is none."""
+    """A result, or why there is none. One reporter gives neither."""
 
     result: Result | None = None
     problem: str = ""
@@ -89,23 +94,35 @@ def extract(
 
 
 def exclude(work: Work, extracted: Extracted, *, edits: Sequence[Edit]) -> Extracted:
-    """Exclude and restore cells. It comes first, so that they have no say in the baseline."""
+    """Exclude, restore and group cells. It comes first, so they have no say in the baseline."""
     if not edits:
         return extracted
-    cells, unmatched = extracted.traces.cells.copy(), []
+    cells, unmatched = extracted.traces.cells, []
     check_fields(edits, {*cells["field"].unique(), *extracted.failed})
+    rows = cells.groupby(["field", "cell"], sort=False).indices
+    reasons, groups = cells["excluded"].to_numpy(object, copy=True), np.full(len(cells), "", object)
+    # A movie's cell is known by its field, whatever its condition is called by now.
+    others = () if extracted.has_outlines else ("condition", "replicate")
+    names = {name: cells[name].to_numpy() for name in others}
     for edit in (edit for edit in edits if edit.field not in extracted.failed):
         if edit.changes_outlines:
             unmatched += [edit] * (not extracted.has_outlines)
             continue
-        # A movie's cell is known by its field, whatever its condition is called by now.
-        meant = edit.picks(cells, by_field_alone=extracted.has_outlines)
-        cells.loc[meant, "excluded"] = BY_HAND if edit.action == "exclude" else ""
-        if not meant.any() and (edit.field, edit.cell) not in extracted.removed:
+        meant = [
+            row
+            for row in rows.get((edit.field, edit.cell), ())
+            if all(getattr(edit, name) in ("", own[row]) for name, own in names.items())
+        ]
+        if edit.action == "group":
+            groups[meant] = edit.group
+        else:
+            reasons[meant] = BY_HAND if edit.action == "exclude" else ""
+        if not meant and (edit.field, edit.cell) not in extracted.removed:
             unmatched.append(edit)
     if unmatched:
         raise StaleEdits(unmatched, NO_SUCH_CELL)
-    return replace(extracted, traces=replace(extracted.traces, cells=cells))
+    traces = replace(extracted.traces, cells=cells.assign(excluded=reasons.astype(str)))
+    return replace(extracted, traces=traces, groups=groups if groups.any() else None)
 
 
 def baseline(
@@ -123,10 +140,11 @@ def baseline(
     return replace(correct_baseline(edited.traces, settings, control), notes=edited.traces.notes)
 
 
-def screen(
-    work: Work, traces: Traces, *, settings: ScreenSettings, quote_notes: bool = False
-) -> Screened:
+def screen(work: Work, gated: Gated, *, settings: ScreenSettings) -> Screened:
     """Traces that cannot be screened are still worth having, so that is no error."""
+    traces = gated.traces
+    if len(traces.reporters) == 1:  # complete as it is
+        return Screened()
     try:
         return Screened(screening.screen(traces, settings, work.progress))
     except InputError as error:
@@ -134,8 +152,6 @@ def screen(
         excluded, hint = counts.drop("kept")[lambda cells: cells > 0], ""
         if excluded.sum() > counts["kept"]:
             hint = f" Excluded: {', '.join(f'{n} {reason}' for reason, n in excluded.items())}."
-        elif quote_notes and len(traces.reporters) < 2:
-            hint = "".join(f" {note}" for note in traces.notes[:3])
         return Screened(problem=f"{error}{hint}")
 
 

@@ -39,6 +39,11 @@ NEXT_STEPS = {
         "To tell a link from two responses to one stimulus, image more cells or for longer, also"
         f" without the stimulus. Or: {_PERTURB[0].lower()}{_PERTURB[1:]}",
     ),
+    reasons.GATE: (
+        "To test a link in a subpopulation, gate on what the response does not change, such as"
+        " expression or area."
+    ),
+    reasons.STEP: "To tell a link with the speed from the outlines' errors, image faster.",
     reasons.NOT_TESTED: "Screen these traces again to test whether the source drives the target.",
 }
 

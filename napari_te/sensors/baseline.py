@@ -1,5 +1,6 @@
 """Bleaching and normalisation. Both rest on the baseline or a control, never on the response."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,14 +23,18 @@ def correct_baseline(traces: Traces, settings: TraceSettings, control: str | Non
     return _normalise(traces, _baseline(traces, settings)) if settings.normalise else traces
 
 
-def _baseline(traces: Traces, settings: TraceSettings) -> np.ndarray:
-    """A mask of the baseline that broadcasts to (cell, time)."""
-    if settings.baseline:
-        frames = traces.measures.get("frame", np.arange(len(traces.times)))
-        mask = (frames >= settings.baseline[0]) & (frames <= settings.baseline[1])
+def baseline_mask(traces: Traces, frames: Sequence[int] = ()) -> np.ndarray | None:
+    """Broadcasts to (cell, time); None without a baseline. `frames` are its first and last."""
+    if frames:
+        own = traces.measures.get("frame", np.arange(len(traces.times)))
+        mask = (own >= frames[0]) & (own <= frames[1])
     else:
-        mask = traces.times < (traces.stimulus_time or 0)
-    if not mask.any():
+        mask = traces.times < (traces.onset or 0)
+    return mask if mask.any() else None
+
+
+def _baseline(traces: Traces, settings: TraceSettings) -> np.ndarray:
+    if (mask := baseline_mask(traces, settings.baseline)) is None:
         raise InputError(
             "There is no baseline: give the stimulus frame (--stimulus-frame) with frames before "
             "it, or the baseline frames (--baseline)."

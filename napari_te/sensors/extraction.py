@@ -43,8 +43,11 @@ def field_traces(
         gaps[fault] = np.isin(rows["frame"], frames) & (reasons == "")[owners]
 
     measures = {name: rows[name] for name in (*PLACE, *measured.measures)}
-    for name, column in background_measures(formulas, measured.channel_names).items():
-        measures[name] = rows[column]
+    for channel, probes in _probes_by_channel(formulas).items():
+        expression, background = channel_measures(measured.channel_names[channel])
+        pixels, sums = (sum(rows[p.column(part)] for p in probes) for part in ("pixels", channel))
+        measures[background] = rows[f"background {channel}"]
+        measures[expression] = sums / np.where(pixels, pixels, np.nan) + measures[background]
     check_size(len(formulas), len(cells), measured.n_frames)
     stored = partial(
         Sparse,
@@ -69,10 +72,15 @@ def field_traces(
     )
 
 
-def background_measures(formulas: Sequence[Formula], names: Sequence[str]) -> dict[str, str]:
-    """The measure that holds each used channel's background, and its column of measurements."""
-    channels = sorted({channel for formula in formulas for channel in formula.channels})
-    return {f"background {names[channel]}": f"background {channel}" for channel in channels}
+def channel_measures(channel: str) -> tuple[str, str]:
+    """The measures of a channel that a sensor uses: its raw mean in a cell, and its background."""
+    return f"expression {channel}", f"background {channel}"
+
+
+def _probes_by_channel(formulas: Sequence[Formula]) -> dict[int, list[Probe]]:
+    """Those of the first sensor that uses each channel."""
+    probes = {c: formula.probes for formula in reversed(formulas) for c in formula.channels}
+    return dict(sorted(probes.items()))
 
 
 def apply_formulas(intensities: Traces, settings: TraceSettings) -> Traces:

@@ -63,8 +63,8 @@ class Formula:
 
 
 def bind(settings: TraceSettings, names: Sequence[str], where: str) -> list[Formula]:
-    """The formula of each reporter."""
-    return [Formula(reporter, settings, names, where) for reporter in settings.reporters]
+    """The formula of each sensor."""
+    return [Formula(reporter, settings, names, where) for reporter in settings.sensors]
 
 
 def probes_for(

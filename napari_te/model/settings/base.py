@@ -10,9 +10,20 @@ from napari_te.model.errors import InputError
 SECONDS_IN = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0}
 
 
-def setting(default: Any, title: str, help: str, *, essential: bool = False, **bounds: Any) -> Any:
-    """Declare a setting. Forms show the essential ones and fold the rest away."""
-    extra: dict[str, Any] = {"essential": essential}
+def setting(
+    default: Any,
+    title: str,
+    help: str,
+    *,
+    essential: bool = False,
+    each: tuple[str, str] | None = None,
+    **bounds: Any,
+) -> Any:
+    """Declare a setting. Forms show the essential ones and fold the rest away.
+
+    `each` is the flag that is given once for each entry of a list, and the form of an entry.
+    """
+    extra: dict[str, Any] = {"essential": essential, "each": each}
     return Field(default, title=title, description=help, json_schema_extra=extra, **bounds)
 
 

@@ -14,19 +14,36 @@ CHANNEL_ROLES = {
     "corrected": ("FRET", "donor", "acceptor"),
     "nfret": ("FRET", "donor", "acceptor"),
     "efficiency": ("FRET", "donor", "acceptor"),
+    "measure": ("measure",),
 }
 """What each kind of reporter needs, in order."""
+QUANTITIES = {
+    "ratio": "ratio",
+    "ktr": "C/N ratio",
+    "intensity": "intensity",
+    "corrected": "Fc/DD",
+    "nfret": "NFRET",
+    "efficiency": "FRET efficiency",
+}
+SPEED = "speed"
+MEASURE_UNITS = {SPEED: "pixels/frame", "area": "pixels", "elongation": "length/width"}
+"""What a cell does, and can be screened against."""
 
 
 class Reporter(Settings):
     """One biosensor read-out."""
 
     name: str = setting(..., "Name", "The name in tables and plots.", min_length=1, max_length=100)
-    kind: Literal["ratio", "ktr", "intensity", "corrected", "nfret", "efficiency"] = setting(
-        "ratio", "Kind", "The formula. The last three correct for bleed-through."
+    kind: Literal["ratio", "ktr", "intensity", "corrected", "nfret", "efficiency", "measure"] = (
+        setting(
+            "ratio",
+            "Kind",
+            "The formula. Corrected, NFRET and efficiency allow for bleed-through. A measure is"
+            " the cell's speed, area or elongation.",
+        )
     )
     channels: tuple[Channel, ...] = setting((), "Channels", "In the order that the kind needs.")
-    region: Literal["cell", "nucleus", "cytoplasm", "edge"] = setting(
+    region: Literal["cell", "nucleus", "cytoplasm", "edge", "centre"] = setting(
         "cell", "Region", "The part of each cell to measure. A KTR is always ring over nucleus."
     )
     invert: bool = setting(False, "Invert", "For a sensor that loses FRET when it is active.")
@@ -50,6 +67,13 @@ class Reporter(Settings):
     def needs_calibration(self) -> bool:
         """Whether the formula corrects for bleed-through."""
         return len(CHANNEL_ROLES[self.kind]) == 3
+
+    @property
+    def quantity(self) -> str:
+        """What its values are, for an axis."""
+        if self.kind == "measure":
+            return MEASURE_UNITS.get(self.channels[0], self.channels[0])
+        return "1 / " * self.invert + QUANTITIES[self.kind]
 
     @property
     def regions(self) -> tuple[str, ...]:
@@ -107,8 +131,10 @@ class TraceSettings(Settings):
     reporters: tuple[Annotated[Reporter, BeforeValidator(parse_reporter)], ...] = setting(
         (),
         "Reporters",
-        "NAME=KIND:CHANNELS, such as ERK=ratio:2/1, ERK=ktr:2 or SOS=intensity:1.",
+        "NAME=KIND:CHANNELS, such as ERK=ratio:2/1, ERK=ktr:2 or SOS=intensity:1;"
+        " or what the cell does, as speed=measure:speed.",
         essential=True,
+        each=("reporter", "SPEC"),
     )
     normalise: bool = setting(
         False,
@@ -137,6 +163,11 @@ class TraceSettings(Settings):
     single_dye: Annotated[tuple[Path, ...], Commas] = setting(
         (), "Single-dye movies", "In place of the matrix: a control for each unmixed channel."
     )
+
+    @property
+    def sensors(self) -> tuple[Reporter, ...]:
+        """The reporters that are read from channels."""
+        return tuple(reporter for reporter in self.reporters if reporter.kind != "measure")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from napari_te.model.settings.base import SECONDS_IN, Commas, Settings, setting, split_commas
 
 MAX_LAG = 20
+BETWEEN_EVENTS = "events"
+"""As a period, it stands for each one from an event to the next."""
 
 Lags = Annotated[
     tuple[Annotated[int, Field(ge=1, le=MAX_LAG)], ...],
@@ -17,15 +19,24 @@ Lags = Annotated[
 ]
 
 
-def period_ends(text: str) -> tuple[float, float, str]:
-    """The start, end and unit of a period such as "2:5", "90:300s" or "10:"; the unit may be ""."""
-    number = r"\s*([-+]?(?:\d+\.?\d*|\.\d+))?\s*([a-z]*)\s*"
-    match = re.fullmatch(f"{number}:{number}", text.lower())
-    units = {match[2], match[4]} - {""} if match else set()
-    if not match or len(units) > 1 or not units <= SECONDS_IN.keys():
-        raise ValueError(f"write a period as start:end, such as 2:5 or 90:300s, not {text!r}")
-    start, end = float(match[1] or -math.inf), float(match[3] or math.inf)
-    if end < start:
+def period_ends(text: str) -> tuple[float | str, float | str, str]:
+    """The start, end and unit of a period such as "2:5", "90:300s" or "EGF:"; the unit may be "".
+
+    An end that is no number is the name of an event.
+    """
+    parts = [part.strip() for part in text.split(":")]
+    matches = [re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+))\s*([a-z]*)", p.lower()) for p in parts]
+    numbers = [match if match and (match[2] or "s") in SECONDS_IN else None for match in matches]
+    units = {match[2] for match in numbers if match} - {""}
+    if len(parts) != 2 or len(units) > 1:
+        raise ValueError(
+            f"write a period as start:end, such as 2:5, 90:300s or EGF:MEKi, not {text!r}"
+        )
+    start, end = (
+        float(match[1]) if match else part or unbounded
+        for match, part, unbounded in zip(numbers, parts, (-math.inf, math.inf), strict=True)
+    )
+    if isinstance(start, float) and isinstance(end, float) and end < start:
         raise ValueError(f"the period {text} ends before it starts")
     return start, end, units.pop() if units else ""
 
@@ -38,7 +49,7 @@ def _periods(value: Any) -> list[str]:
     texts = [
         ":".join(map(str, own)) if isinstance(own, list | tuple) else str(own) for own in items
     ]
-    for text in texts:
+    for text in (text for text in texts if text != BETWEEN_EVENTS):
         period_ends(text)
     return texts
 
@@ -55,7 +66,8 @@ class ScreenSettings(Settings):
     period: Annotated[tuple[str, ...], BeforeValidator(_periods)] = setting(
         (),
         "Period",
-        "Test only a period that was chosen beforehand, such as 2:5, in the times of the plots."
+        "Test only a period that was chosen beforehand, such as 2:5, in the times of the plots;"
+        " EGF:MEKi for one between events, or events for all of those."
         " Empty: the screen finds the periods.",
         essential=True,
     )
@@ -64,6 +76,12 @@ class ScreenSettings(Settings):
         "Swapped-partner control",
         "Also screen each cell against another that responds about as much. No true link is left"
         " there, so this shows what the responses alone can fake.",
+        essential=True,
+    )
+    as_in_paper: bool = setting(
+        False,
+        "As in the paper",
+        "Use the lags of Imaizumi et al., and draw their line, threshold and marks.",
         essential=True,
     )
     window: int = setting(

@@ -1,0 +1,176 @@
+"""Gates: rules that pick cells by their features. They are text, so they fit any dataset."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from napari_te.model.errors import InputError
+
+GATED = "gated"
+"""The reason of a cell that a gate excludes starts with this."""
+GATED_BY_RESPONSE = f"{GATED} by its response"
+"""Such a gate can create links, so the screen also looks at the cells that it excludes."""
+FORMS = "ERK_peak=1.2: (from 1.2 on), area=200:900 or ERK_responded=yes"
+WORDS = {"yes": "true", "no": "false"}
+
+
+@dataclass(frozen=True)
+class Range:
+    """FEATURE=LOW:HIGH. Both ends are inside, and either may be left open."""
+
+    feature: str
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return (self.feature,)
+
+    def __str__(self) -> str:
+        low, high = (_number(end) if math.isfinite(end) else "" for end in (self.low, self.high))
+        return f"{self.feature}={low}:{high}"
+
+    def describe(self) -> str:
+        """In words."""
+        low, high = _number(self.low), _number(self.high)
+        if math.isinf(self.low):
+            return f"{self.feature} ≤ {high}" if self.high < math.inf else f"any {self.feature}"
+        return f"{self.feature} {f'≥ {low}' if math.isinf(self.high) else f'from {low} to {high}'}"
+
+    def contains(self, cells: pd.DataFrame) -> np.ndarray:
+        """(cell,). A cell that lacks the feature is outside."""
+        values = _numbers(cells, self.feature)
+        return (values >= self.low) & (values <= self.high)
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """FEATURE=VALUE,VALUE, for names, counts, and yes or no."""
+
+    feature: str
+    values: str
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return (self.feature,)
+
+    def __str__(self) -> str:
+        return f"{self.feature}={self.values}"
+
+    def describe(self) -> str:
+        """In words."""
+        return f"{self.feature} = {self.values}"
+
+    def contains(self, cells: pd.DataFrame) -> np.ndarray:
+        """(cell,). A cell that lacks the feature is outside."""
+        column = cells[find_feature(self.feature, cells.columns)]
+        if column.dtype.kind == "f":
+            raise InputError(f"{self.feature} needs a range, as in {self.feature}=1.2:3.5.")
+        codes, found = pd.factorize(column)
+        names = [str(name).casefold() for name in found]
+        whole = self.values.casefold()
+        wanted = [whole] if whole in names else [part.strip() for part in whole.split(",")]
+        if column.dtype.kind == "b":
+            wanted = [WORDS.get(word, word) for word in wanted]
+            is_known = set(wanted) <= set(WORDS.values())
+        else:
+            is_count = column.dtype.kind in "iu"
+            is_known = all(map(str.isdecimal if is_count else names.__contains__, wanted))
+        if not is_known:
+            choices = ", ".join(str(name) for name in found[:12] if name != "") or "none yet"
+            raise InputError(f"No cell has {self.describe()}. Its values are: {choices}.")
+        return np.append(np.isin(names, wanted), False)[codes]
+
+
+@dataclass(frozen=True)
+class Lasso:
+    """X,Y=x y;x y;x y: a polygon in the plane of two features."""
+
+    features: tuple[str, str]
+    corners: tuple[tuple[float, float], ...]
+
+    def __str__(self) -> str:
+        corners = ";".join(f"{_number(x)} {_number(y)}" for x, y in self.corners)
+        return f"{','.join(self.features)}={corners}"
+
+    def describe(self) -> str:
+        """In words."""
+        return f"{' and '.join(self.features)} within a drawn outline"
+
+    def contains(self, cells: pd.DataFrame) -> np.ndarray:
+        """(cell,). A cell that lacks either feature is outside."""
+        from skimage.measure import points_in_poly
+
+        points = np.stack([_numbers(cells, name) for name in self.features], axis=1)
+        return points_in_poly(np.nan_to_num(points), self.corners) & np.isfinite(points).all(axis=1)
+
+
+Gate = Range | OneOf | Lasso
+
+
+def parse_gate(text: str) -> Gate:
+    """Raises a `ValueError` that shows the forms."""
+    feature, equals, rule = (part.strip() for part in text.rpartition("="))
+    try:
+        if not (equals and feature and rule) or feature[-1] in "<>!=":
+            raise ValueError
+        if ";" in rule:
+            first, second = (name.strip() for name in feature.split(","))
+            corners = [map(_finite, corner.split()) for corner in rule.split(";")]
+            gate: Gate = Lasso((first, second), tuple((x, y) for x, y in corners))
+        elif ":" in rule:
+            low, high = (end.strip() for end in rule.split(":"))
+            ends = _finite(low) if low else -math.inf, _finite(high) if high else math.inf
+            gate = Range(feature, *ends)
+        else:
+            gate = OneOf(feature, rule)
+    except ValueError:
+        raise ValueError(
+            f"write a gate such as {FORMS}, with decimal points; not {text!r}"
+        ) from None
+    if isinstance(gate, Range) and gate.high < gate.low:
+        raise ValueError(f"the gate {text} ends below where it starts")
+    if isinstance(gate, Lasso) and len(gate.corners) < 3:
+        raise ValueError(f"the outline {text} needs at least three corners")
+    return gate
+
+
+def parse_group(text: str) -> tuple[str, Gate]:
+    """NAME:GATE."""
+    name, _, gate = text.partition(":")
+    if not name.strip() or "=" in name:
+        raise ValueError(f"write a group as NAME:GATE, such as strong:ERK_peak=1.2:, not {text!r}")
+    return name.strip(), parse_gate(gate)
+
+
+def find_feature(name: str, columns: Sequence[str] | pd.Index) -> str:
+    """The column of that name, in any letter case."""
+    matches = [column for column in columns if column.casefold() == name.casefold()]
+    if name in columns or len(matches) == 1:
+        return name if name in columns else matches[0]
+    likely = get_close_matches(name, list(columns), 4, 0.5)
+    hint = f"Did you mean {' or '.join(likely)}?" if likely else f"There are: {', '.join(columns)}."
+    raise InputError(f"The cells have no feature named {name}. {hint}")
+
+
+def _numbers(cells: pd.DataFrame, feature: str) -> np.ndarray:
+    column = cells[find_feature(feature, cells.columns)]
+    if column.dtype.kind not in "fiub":
+        raise InputError(f"{feature} holds names, so give one of them and not a range.")
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")

@@ -1,0 +1,92 @@
+"""The methods' sentences on events, conditions, features and gates."""
+
+from collections.abc import Iterator
+
+from napari_te.entropy.replicates import PAIRED, WELCH
+from napari_te.model.gates import GATED_BY_RESPONSE, parse_gate, parse_group
+from napari_te.model.settings.reporters import SPEED
+from napari_te.model.timegrid import display_unit
+from napari_te.model.traces import Traces
+from napari_te.pipeline.analysis import Analysis
+from napari_te.sensors.baseline import baseline_mask
+from napari_te.sensors.behaviour import CELLS_FOR_DRIFT
+from napari_te.sensors.responses import RESPONSE_IN_SDS
+
+
+def describe_workbench(analysis: Analysis) -> list[str]:
+    """Each is said only if it was done."""
+    if (traces := analysis.traces) is None:
+        return []
+    return [
+        *_events(traces),
+        *_speed(analysis, traces),
+        *_features(analysis, traces),
+        *_gates(analysis, traces),
+        *_comparison(analysis),
+    ]
+
+
+def _events(traces: Traces) -> Iterator[str]:
+    factor, unit = display_unit(traces.times, traces.time_unit)
+    form = "frame {:.4g}" if unit == "frame" else f"{{:.4g}} {unit}".rstrip()
+    if listed := [f"{name} at {form.format(t * factor)}" for name, t in traces.events.items()]:
+        counted = ", counted from the stimulus" * (traces.stimulus_time == 0)
+        yield f"Events{counted}: {', '.join(listed)}."
+
+
+def _speed(analysis: Analysis, traces: Traces) -> Iterator[str]:
+    if SPEED not in traces.from_measures.values():
+        return
+    if not analysis.of_tables:
+        yield (
+            "Speed was the step of a cell's centre from the frame before, less the drift that the"
+            f" cells of a field shared if there were {CELLS_FOR_DRIFT} or more."
+        )
+    if analysis.result is not None:
+        yield (
+            "A direction between speed and another reporter was accepted only if it held with each"
+            " step assigned to its first frame and to its last."
+        )
+
+
+def _features(analysis: Analysis, traces: Traces) -> Iterator[str]:
+    frames, sizes = analysis.experiment.traces.baseline, analysis.experiment.features.response_size
+    if baseline_mask(traces, frames) is None:
+        baseline = "the level between its pulses"
+    elif frames:
+        baseline = f"its mean over frames {frames[0]} to {frames[1]}"
+    else:
+        is_stimulus = traces.stimulus_time is not None or not traces.events
+        baseline = f"its mean before {'the stimulus' if is_stimulus else 'the first event'}"
+    least = " or ".join(f"{size:g}" for size in sizes) or f"{RESPONSE_IN_SDS:g} SDs of its noise"
+    yield (
+        f"Each cell's amplitude and area under the curve were taken above {baseline}; it responded"
+        f" if two frames in a row lay more than {least} from that."
+    )
+
+
+def _gates(analysis: Analysis, traces: Traces) -> Iterator[str]:
+    gates = analysis.experiment.gates
+    for name, gate in map(parse_group, gates.groups):
+        yield f"Cells with {gate.describe()} formed the group {name}."
+    if gates.keep:
+        listed = " and ".join(parse_gate(text).describe() for text in gates.keep)
+        yield f"Only cells with {listed} were kept."
+    if gates.exclude:
+        listed = " or ".join(parse_gate(text).describe() for text in gates.exclude)
+        yield f"Cells with {listed} were excluded."
+    if analysis.result and traces.cells["excluded"].str.startswith(GATED_BY_RESPONSE).any():
+        yield (
+            "Because selecting on a response can create links, a direction was accepted only if it"
+            " also held without those gates."
+        )
+
+
+def _comparison(analysis: Analysis) -> Iterator[str]:
+    table = analysis.cell_comparison
+    tests = [] if table is None else [t for t in (PAIRED, WELCH) if (table["test"] == t).any()]
+    if tests:
+        yield (
+            f"Features were compared between conditions on the means of the replicates, by"
+            f" {' or '.join(tests).replace('paired', 'a paired')} with Holm's correction."
+        )
