@@ -20,6 +20,10 @@ from napari_te.pipeline.opening import Field
 from napari_te.pipeline.scheduling import PerField
 
 TRACKING_COLUMNS = ("merged", "mother", "doubtful")
+KEY_OF_AN_EDIT = {
+    *("action", "field", "cell", "condition", "replicate", "frame", "other", "runs", "basis")
+}
+"""Saved folders find their repainted frames by these, so the list never changes."""
 SAME_SUMS = 0.01
 """Most cells' means agree this well, if another version fitted the background or aligned."""
 
@@ -161,7 +165,8 @@ class TrackedField:
         """For the frame that the last of the first few edits repaints."""
         *_, last = edits = self.edits[:n_edits]
         relevant = [e for e in edits if e.action != "repaint" or e.frame == last.frame]
-        return Entry(self._sums.entry.cache, digest(self._sums.entry.key, relevant))
+        parts = [edit.model_dump(mode="json", include=KEY_OF_AN_EDIT) for edit in relevant]
+        return Entry(self._sums.entry.cache, digest(self._sums.entry.key, parts))
 
     def _repainted(self, n_edits: int) -> Columns:
         frame, entry = self.edits[n_edits - 1].frame, self._repaint_entry(n_edits)
