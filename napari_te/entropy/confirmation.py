@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from napari_te.model import reasons
 from napari_te.model.gates import GATED_BY_RESPONSE
@@ -22,18 +23,29 @@ def other_views(traces: Traces) -> Iterator[tuple[Traces, tuple[str, ...], str]]
     if (is_gated := excluded.str.startswith(GATED_BY_RESPONSE)).any():
         cells = traces.cells.assign(excluded=excluded.mask(is_gated, ""))
         yield replace(traces, cells=cells), traces.reporters, reasons.GATE
-    # A step lies between two frames and shares the outline's errors in both. Whichever frame it is
-    # given to, those errors look like a link, but in opposite directions.
     if steps := tuple(name for name, own in traces.from_measures.items() if own == SPEED):
-        values = traces.values.copy()
-        for row in map(traces.reporters.index, steps):
-            values[row, :, :-1], values[row, :, -1] = values[row, :, 1:], np.nan
-        yield replace(traces, values=values), steps, reasons.STEP
+        yield _in_pairs_of_frames(traces, steps), steps, reasons.STEP
 
 
-def confirmed(result: Result, other: Result, reporters: tuple[str, ...], doubt: str) -> Result:
-    """No period keeps a higher rung than the other screen gives that link at some of its times."""
-    links, table, theirs = result.links.copy(), result.table.copy(), other.links
+def _in_pairs_of_frames(traces: Traces, steps: tuple[str, ...]) -> Traces:
+    """Every other step, beside the other reporters' mean over its two frames.
+
+    A step lies half a frame back and shares the outline's errors in both its frames, which looks
+    like a lead or a lag. Here they are shared at one instant only, which makes no direction.
+    """
+    values = traces.values.copy()
+    for own, name in zip(values, traces.reporters, strict=True):
+        if name not in steps:
+            own[:, 1:] = (own[:, 1:] + own[:, :-1]) / 2
+    delays = {name: delay / 2 for name, delay in traces.delays.items()}
+    return replace(traces, values=values, delays=delays).on_times(traces.times[1::2])
+
+
+def confirmed(
+    result: Result, theirs: pd.DataFrame, reporters: tuple[str, ...], doubt: str
+) -> Result:
+    """No period keeps a higher rung than another screen's links give it at some of its times."""
+    links, table = result.links.copy(), result.table.copy()
     concerned = links["source"].isin(reporters) | links["target"].isin(reporters)
     for at in links.index[concerned & links["precedes"]]:
         period = links.loc[at]

@@ -19,6 +19,7 @@ from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.swapping import swap_partners
 from napari_te.entropy.tampering import without_held_values
 from napari_te.entropy.verdicts import judge
+from napari_te.model.errors import InputError
 from napari_te.model.host import one_blas_thread
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import PERIOD_COLUMNS, UNITS_PER_NAT, Result
@@ -48,8 +49,11 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
         result = _screen(traces, settings, progress, compare=True)
         for view, reporters, doubt in other_views(traces):
             if result.links["precedes"].any():
-                other = _screen(view, settings, progress, compare=False)
-                result = confirmed(result, other, reporters, doubt)
+                try:
+                    links = _screen(view, settings, progress, compare=False).links
+                except InputError:  # such as too few frames, so nothing is confirmed
+                    links = result.links[:0]
+                result = confirmed(result, links, reporters, doubt)
         if settings.swap_control:
             swapped = _screen(swap_partners(traces, settings.seed), settings, progress, False)
             result = replace(result, swapped=swapped.links[swapped.evidence["found"]])

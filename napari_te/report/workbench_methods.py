@@ -44,8 +44,8 @@ def _speed(analysis: Analysis, traces: Traces) -> Iterator[str]:
         )
     if analysis.result is not None:
         yield (
-            "A direction between speed and another reporter was accepted only if it held with each"
-            " step assigned to its first frame and to its last."
+            "A direction between speed and another reporter was accepted only if it also held in"
+            " separate pairs of frames, each step against the reporter's mean over its pair."
         )
 
 
