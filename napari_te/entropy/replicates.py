@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from napari_te.model.errors import InputError
-from napari_te.model.gates import find_feature
+from napari_te.model.gates import find_feature, numbers_of
 
 COLUMNS = [
     *("feature", "condition", "reference", "n_cells", "n_replicates", "mean", "reference_mean"),
@@ -19,10 +18,7 @@ PAIRED, WELCH = "paired t-test", "Welch's t-test"
 
 def replicate_means(cells: pd.DataFrame, feature: str) -> pd.DataFrame:
     """The `mean` and `size` of the kept cells that have the feature, by condition and replicate."""
-    column = cells[find_feature(feature, cells.columns)]
-    if column.dtype.kind not in "fiub":
-        raise InputError(f"{feature} holds names. Choose a feature that holds numbers.")
-    values = pd.Series(column.to_numpy(float, na_value=np.nan), cells.index)
+    values = pd.Series(numbers_of(cells, feature), cells.index)
     values = values[(cells["excluded"] == "") & values.notna()]
     return values.groupby([cells["condition"], cells["replicate"]], sort=False).agg(
         ["mean", "size"]

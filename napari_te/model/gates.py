@@ -44,7 +44,7 @@ class Range:
 
     def contains(self, cells: pd.DataFrame) -> np.ndarray:
         """(cell,). A cell that lacks the feature is outside."""
-        values = _numbers(cells, self.feature)
+        values = numbers_of(cells, self.feature)
         return (values >= self.low) & (values <= self.high)
 
 
@@ -107,7 +107,7 @@ class Lasso:
         """(cell,). A cell that lacks either feature is outside."""
         from skimage.measure import points_in_poly
 
-        points = np.stack([_numbers(cells, name) for name in self.features], axis=1)
+        points = np.stack([numbers_of(cells, name) for name in self.features], axis=1)
         return points_in_poly(np.nan_to_num(points), self.corners) & np.isfinite(points).all(axis=1)
 
 
@@ -159,10 +159,11 @@ def find_feature(name: str, columns: Sequence[str] | pd.Index) -> str:
     raise InputError(f"The cells have no feature named {name}. {hint}")
 
 
-def _numbers(cells: pd.DataFrame, feature: str) -> np.ndarray:
+def numbers_of(cells: pd.DataFrame, feature: str) -> np.ndarray:
+    """(cell,): a feature's values, with NaN where a cell lacks it."""
     column = cells[find_feature(feature, cells.columns)]
     if column.dtype.kind not in "fiub":
-        raise InputError(f"{feature} holds names, so give one of them and not a range.")
+        raise InputError(f"{feature} holds names, and here numbers are needed.")
     return column.to_numpy(float, na_value=np.nan)
 
 

@@ -25,7 +25,7 @@ NAMING = ("condition", "field", "cell", "excluded", "replicate", "group")
 """The first columns of cells.csv."""
 OF_THE_FIELD = ("frame", "drift ", "background ")
 """Measures that start so say nothing of a cell."""
-MAIN_FEATURES = ("amplitude", "peak_time", "auc")
+MAIN_FEATURES = ("amplitude", "duration", "auc")
 BETWEEN_EVENTS = ("mean", "peak", "trough", "peak_time", "auc", "pulses")
 KINDS = {"pulses": "Int64", "cluster": "Int64", "responded": "boolean"}
 VALUES_AT_ONCE = 500_000

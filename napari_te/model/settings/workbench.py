@@ -122,7 +122,7 @@ class FeatureSettings(Settings):
         (),
         "Compare",
         "The features that are compared between conditions, such as ERK_peak,area. Empty: each"
-        " reporter's amplitude, time to peak and area under the curve.",
+        " reporter's amplitude, duration and area under the curve.",
     )
 
     @model_validator(mode="after")

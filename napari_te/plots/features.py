@@ -1,0 +1,189 @@
+"""The cells' features: by condition with their replicates, as a histogram, or two as a scatter."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from napari_te.entropy.replicates import replicate_means
+from napari_te.model.errors import InputError
+from napari_te.model.gates import GATED, find_feature, numbers_of
+from napari_te.plots.drawing import FONT_SIZE, Drawing, short
+
+MOST_FEATURES, MOST_COLUMNS = 12, 3
+MOST_DOTS = 3000
+"""In one panel of conditions. More only darken the same outline, and make an SVG slow."""
+MOST_BINS = 50
+LETTERS_PER_INCH, AXIS_INCHES = 13, 0.7
+SKEW_FOR_LOG = 20
+"""A feature whose largest value is this many times its median gets a logarithmic axis."""
+MARKERS = "oDs^vP<>X*"
+Clock = tuple[float, str]
+"""The factor and the unit in which times are shown."""
+Colours = Mapping[str, str]
+
+
+def draw_features(
+    drawing: Drawing,
+    cells: pd.DataFrame,
+    features: Sequence[str],
+    conditions: Sequence[str],
+    comparison: pd.DataFrame | None = None,
+    colours: Colours | None = None,
+    clock: Clock = (1, ""),
+) -> None:
+    """A panel for each feature: small dots are cells, large ones the means of replicates."""
+    features = [find_feature(name, cells.columns) for name in features[:MOST_FEATURES]]
+    kept = cells[cells["excluded"] == ""]
+    if not (conditions := [name for name in conditions if name in set(kept["condition"])]):
+        raise InputError("No cell is kept, so there is nothing to draw. See the exclusions.")
+    across = min(len(features), MOST_COLUMNS if len(conditions) <= 8 else 1)
+    grid = drawing.panels(-(-len(features) // across), across, sharex=True)
+    replicates = [name for name in kept["replicate"].unique() if name]
+    for axes, feature in zip(grid.flat, features, strict=False):
+        factor, label = feature_axis(feature, clock)
+        drawing.label(axes, y=label)
+        values, means = numbers_of(cells, feature) * factor, replicate_means(cells, feature)
+        for at, name in enumerate(conditions):
+            rows = kept.index[kept["condition"] == name].to_numpy()
+            rows = rows[np.isfinite(values[rows])]
+            if len(rows):
+                colour = (colours or {}).get(name) or drawing.theme.colour(at)
+                _draw_cells(drawing, axes, at, rows, values, colour, MOST_DOTS // len(conditions))
+                _draw_replicates(drawing, axes, at, means.loc[name, "mean"] * factor, replicates)
+        if comparison is not None:
+            _write_tests(drawing, axes, comparison[comparison["feature"] == feature], conditions)
+    for axes in grid.flat[len(features) :]:
+        axes.set_visible(False)
+    inches = 0.85 * drawing.figure.get_figwidth()  # the legend takes the rest
+    room = LETTERS_PER_INCH * (inches / across - AXIS_INCHES) / len(conditions)
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    is_crowded = max(len(short(name)) for name in conditions) > room
+    for axes in grid.flat[: len(features)]:
+        style: dict = slant if is_crowded else {}
+        axes.set_xticks(range(len(conditions)), map(short, conditions), parse_math=False, **style)
+        axes.set_xlim(-0.6, len(conditions) - 0.4)
+    for axes in grid.flat[max(len(features) - across, 0) : len(features)]:
+        axes.tick_params(labelbottom=len(conditions) > 1)
+    text = drawing.theme.text
+    entries = [(Line2D([], [], color=text, lw=0, marker=".", alpha=0.5), "cell")]
+    if replicates:
+        entries.append((Line2D([], [], color=text, lw=0, marker="o", mfc="none"), "replicate"))
+    entries.append((Line2D([], [], color=text, lw=2), f"mean{' of these' * bool(replicates)}"))
+    drawing.legend(entries)
+
+
+def draw_distribution(
+    drawing: Drawing,
+    cells: pd.DataFrame,
+    features: Sequence[str],
+    conditions: Sequence[str],
+    colours: Colours | None = None,
+    time_unit: str = "",
+) -> None:
+    """A histogram of one feature or a scatter of two, in their own units. Gated cells are grey."""
+    axes, reasons = drawing.panels()[0, 0], cells["excluded"]
+    values = np.array([numbers_of(cells, name) for name in features])
+    known = np.isfinite(values).all(axis=0)
+    gated, kept = (
+        known & reasons.str.startswith(GATED).to_numpy(),
+        known & (reasons == "").to_numpy(),
+    )
+    if not (shown := gated | kept).any():
+        raise InputError(f"No kept cell has {' and '.join(features)}.")
+    labels = [feature_axis(name, (1, time_unit))[1] for name in features]
+    drawing.label(axes, *[*labels, "Cells"][:2])
+    for own, set_scale in zip(values[:, shown], (axes.set_xscale, axes.set_yscale), strict=False):
+        if own.min() > 0 and own.max() > SKEW_FOR_LOG * np.median(own):
+            set_scale("log")
+    names = cells["condition"].to_numpy()
+    layers = [(gated, "#888888")] + [
+        (kept & (names == name), (colours or {}).get(name) or drawing.theme.colour(at))
+        for at, name in enumerate(conditions)
+    ]
+    if len(features) == 1:
+        edges, top = _edges(values[0, shown], axes.get_xscale() == "log"), 0
+        for mask, colour in (*layers[1:], layers[0]):
+            bottom, top = top, top + np.histogram(values[0, mask], edges)[0]
+            axes.stairs(top, edges, baseline=bottom, fill=True, color=colour, lw=0)
+    else:
+        for mask, colour in layers:
+            size = 5 if shown.sum() < 500 else 3
+            axes.plot(*values[:, mask], ".", color=colour, ms=size, mew=0, alpha=0.7)
+        drawing.targets.append((axes, "cell", values[:, shown].T, np.flatnonzero(shown)))
+
+
+def feature_axis(name: str, clock: Clock) -> tuple[float, str]:
+    """The factor for a feature's values, and its label with the unit."""
+    factor, unit = clock
+    words = name.replace("_", " ").replace("peak time", "time to peak")
+    if re.search("_(peak_time|duration)(_after_.*)?$", name):
+        return factor, words + f" ({unit})" * bool(unit)
+    if re.search("_auc(_after_.*)?$", name):
+        return factor, words.replace(" auc", " AUC") + f" (× {unit})" * bool(unit)
+    return 1, words
+
+
+def _edges(values: np.ndarray, is_log: bool) -> np.ndarray:
+    """Counts and frame times get a bin each, or some bins would hold two and some none."""
+    distinct = np.unique(values)
+    if is_log:
+        return np.geomspace(distinct[0], distinct[-1], MOST_BINS + 1)
+    step = np.diff(distinct).min() if len(distinct) > 1 else 1
+    if np.allclose((places := (distinct - distinct[0]) / step), np.rint(places), rtol=0, atol=1e-3):
+        width = step * np.ceil((places[-1] + 1) / MOST_BINS)
+        return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
+    return np.histogram_bin_edges(values, int(np.clip(2 * np.sqrt(len(values)), 8, MOST_BINS)))
+
+
+def _draw_cells(
+    drawing: Drawing,
+    axes: Axes,
+    at: int,
+    rows: np.ndarray,
+    values: np.ndarray,
+    colour: str,
+    most: int,
+) -> None:
+    """Spread sideways by how crowded each height is. Of many, an even sample by rank is drawn."""
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    counts, edges = np.histogram(values[rows], 20)
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))]
+    crowding = np.interp(values[rows], (edges[1:] + edges[:-1]) / 2, counts / counts.max())
+    x = at + 0.4 * crowding * np.random.default_rng(0).uniform(-1, 1, len(rows))
+    axes.plot(x, values[rows], ".", color=colour, ms=4, mew=0, alpha=0.45)
+    drawing.targets.append((axes, "cell", np.stack([x, values[rows]], axis=1), rows))
+
+
+def _draw_replicates(
+    drawing: Drawing, axes: Axes, at: int, means: pd.Series, replicates: Sequence[str]
+) -> None:
+    text = drawing.theme.text
+    axes.plot([at - 0.3, at + 0.3], [means.mean()] * 2, color=text, lw=2, solid_capstyle="butt")
+    offsets = np.linspace(-0.2, 0.2, len(means) + 2)[1:-1]
+    for offset, (name, mean) in zip(offsets, means.items(), strict=True):
+        if name:
+            marker = MARKERS[replicates.index(name) % len(MARKERS)]
+            axes.plot(at + offset, mean, marker, ms=6, mec=text, mfc=drawing.theme.background)
+
+
+def _write_tests(
+    drawing: Drawing, axes: Axes, tests: pd.DataFrame, conditions: Sequence[str]
+) -> None:
+    tests = tests[tests["p_adjusted"].notna()]
+    texts = {name: f"p = {p:.2g}" for name, p in tests[["condition", "p_adjusted"]].to_numpy()}
+    for name, text in (dict.fromkeys(tests["reference"], "ref.") | texts).items():
+        axes.text(
+            conditions.index(name),
+            1.01,
+            text if len(conditions) < 4 else text.removeprefix("p = "),
+            transform=axes.get_xaxis_transform(),
+            ha="center",
+            va="bottom",
+            rotation=90 * (len(conditions) > 4),
+            color=drawing.theme.text,
+            fontsize=FONT_SIZE - 1,
+        )
