@@ -1,7 +1,7 @@
 """Set up a private environment, then run the demo or the checks. Needs only Python 3.11 or later.
 
 python .ci/dev.py demo [OPTIONS]    install, and run `napari-te demo`
-python .ci/dev.py test [OPTIONS]    install, then ruff, mypy, the import rules and pytest
+python .ci/dev.py test [OPTIONS]    install, then pytest, ruff, mypy and the import rules
 """
 
 import ctypes.util
@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,6 +30,7 @@ QT_LIBRARIES = {
     "xcb-keysyms": "libxcb-keysyms1",
     "xcb-shape": "libxcb-shape0",
 }
+CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"])
 
 
 def run(*command, **options):
@@ -58,6 +60,7 @@ def install(extras):
             "pip",
             "install",
             "--quiet",
+            "--no-compile",  # which takes as long as the rest, and few of the files are imported
             "--editable",
             f"{ROOT}[{extras}]",
         )
@@ -84,6 +87,31 @@ def with_display():
     return ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1366x768x24"]
 
 
+def test(options):
+    """All checks run, beside each other, and any that fails gives a status of 1."""
+    with ThreadPoolExecutor(1) as beside:
+        prefix = beside.submit(with_display)
+        programs, display = install("gui,test"), prefix.result()
+        captured = {"cwd": ROOT, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        checks = [
+            beside.submit(subprocess.run, [programs / name, *rest], **captured)
+            for name, *rest in CHECKS
+        ]
+        pytest = [*display, programs / "python", "-m", "pytest", "-n2", "--dist=worksteal"]
+        print("+", *pytest, *options, flush=True)
+        # The workers fill the cores, so more BLAS threads would only spin.
+        environment = {"OPENBLAS_NUM_THREADS": "1"} | dict(os.environ)
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # nothing was compiled in advance
+        tests = subprocess.run([*pytest, *options], cwd=ROOT, env=environment, check=False)
+    failed = ["pytest"] * bool(tests.returncode)
+    for command, check in zip(CHECKS, checks, strict=True):
+        print("+", *command, flush=True)
+        sys.stdout.buffer.write(check.result().stdout)
+        failed += [" ".join(command)] * bool(check.result().returncode)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
 def main(action="", *options):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("napari-te needs Python 3.11 or later.")
@@ -92,19 +120,7 @@ def main(action="", *options):
         run(programs / "napari-te", "demo", *options)
         print(f"The programs napari and napari-te are in {programs}")
     elif action == "test":
-        display, programs = with_display(), install("gui,test")
-        for check in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]):
-            run(programs / check[0], *check[1:], cwd=ROOT)
-        run(
-            *display,
-            programs / "python",
-            "-m",
-            "pytest",
-            "-n2",
-            "--dist=worksteal",
-            *options,
-            cwd=ROOT,
-        )
+        test(options)
     else:
         sys.exit(__doc__)
 

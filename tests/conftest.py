@@ -8,6 +8,7 @@ import pytest
 from benchmarks.accuracy import DATA
 from napari_te.pipeline.demo import simulated_experiment
 from napari_te.simulate.movie import Simulation
+from tests.remembering import remember_pixel_work
 
 SMALL = Simulation(
     fields=2, cells=40, frames=14, size=256, stimulus_frame=3, linked=(5, 11), coupling=1.2
@@ -26,6 +27,22 @@ def data():
 def small(tmp_path_factory):
     """An experiment of two small simulated movies, with a link from SOS to RAF."""
     return simulated_experiment(tmp_path_factory.mktemp("movies"), SMALL)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _remembering():
+    with pytest.MonkeyPatch.context() as patch:
+        remember_pixel_work(patch)
+        yield
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Results folders get an empty report. For tests that save often and look at no figure."""
+    monkeypatch.setattr(
+        "napari_te.report.page.write_report",
+        lambda folder, *_, **__: (folder / "report.html").touch(),
+    )
 
 
 @pytest.fixture(scope="session")

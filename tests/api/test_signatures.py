@@ -1,11 +1,11 @@
 """The public functions name, type and explain their options, and agree with the settings."""
 
+import ast
 import doctest
 import inspect
 import re
-import subprocess
-import sys
 import typing
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -63,16 +63,18 @@ def test_a_misspelt_option_is_bad_input():
         nte.screen(nte.Cascade().sample(50, seed=0), windw=3)
 
 
-def test_a_type_checker_knows_every_public_name(tmp_path):
-    (tmp_path / "uses.py").write_text(
-        "import napari_te as nte\n" + "".join(f"reveal_type(nte.{name})\n" for name in nte.__all__)
-    )
-    root = Path(nte.__file__).parents[1]
-    arguments = [sys.executable, "-m", "mypy", "--follow-imports=silent", tmp_path / "uses.py"]
-    output = subprocess.run(arguments, cwd=root, capture_output=True, text=True, check=False).stdout
-    revealed = re.findall(r'Revealed type is "(.*)"', output)
-    assert (len(revealed), "Any" in revealed) == (len(nte.__all__), False), output
-    assert (root / "napari_te" / "py.typed").exists()
+def test_a_type_checker_knows_every_public_name():
+    """It sees only what is imported as itself. mypy's own run checks that these have types."""
+    tree = ast.parse(Path(nte.__file__).read_text(encoding="utf-8"))
+    exported = {
+        alias.name: getattr(import_module(node.module), alias.name)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+        if alias.asname == alias.name
+    }
+    assert exported == {name: getattr(nte, name) for name in nte.__all__}
+    assert Path(nte.__file__).with_name("py.typed").exists()
 
 
 def test_transfer_entropy_on_arrays_is_the_drop_in_the_residuals():

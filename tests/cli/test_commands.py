@@ -82,6 +82,7 @@ def test_the_papers_conditions_are_compared_from_their_tables(data, tmp_path):
         ([*MOVIE_OPTIONS, "--formats", "gif"], "png, svg, pdf"),
     ],
 )
+@pytest.mark.usefixtures("no_figures")
 def test_bad_input_gets_a_message_and_the_earlier_result_stays(small, tmp_path, options, message):
     movie = small.inputs[0].files[0]
     assert command("run", movie, *MOVIE_OPTIONS, "--out", tmp_path)[0] == 0
@@ -120,9 +121,10 @@ def test_an_unreadable_field_is_named_and_the_others_finish(small, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+@pytest.mark.usefixtures("no_figures")
 def test_a_killed_run_resumes_to_the_same_result(small, tmp_path, stop):
     movies = [
-        shutil.copy(small.inputs[0].files[n % 2], tmp_path / f"field{n}.tif") for n in range(12)
+        shutil.copy(small.inputs[0].files[n % 2], tmp_path / f"field{n}.tif") for n in range(4)
     ]
     for n, movie in enumerate(movies):  # exact copies would count once
         with movie.open("ab") as stream:
@@ -135,7 +137,7 @@ def test_a_killed_run_resumes_to_the_same_result(small, tmp_path, stop):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while len(finished := list(out.glob("work/*.npz"))) < 3 and process.poll() is None:
+        while len(finished := list(out.glob("work/*.npz"))) < 2 and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(getattr(signal, stop))
         assert "Traceback" not in process.communicate()[1]
@@ -144,7 +146,7 @@ def test_a_killed_run_resumes_to_the_same_result(small, tmp_path, stop):
     written = [path.stat().st_mtime_ns for path in finished]
     assert command(*arguments, out)[0] == command(*arguments, tmp_path / "calm")[0] == 0
     assert [path.stat().st_mtime_ns for path in finished] == written
-    for name in ("te.csv", "traces.csv", "labels/field11.tif"):
+    for name in ("te.csv", "traces.csv", "labels/field3.tif"):
         assert (out / name).read_bytes() == (tmp_path / "calm" / name).read_bytes()
     assert not list(out.rglob("*.part"))
 

@@ -3,7 +3,10 @@
 import pytest
 
 import napari_te as nte
+from napari_te.io.cache import Cache
+from napari_te.pipeline.analysis import analyse
 from napari_te.pipeline.arguments import build_experiment
+from napari_te.pipeline.stage import Work
 from tests.cli.test_commands import MOVIE_OPTIONS, command
 
 
@@ -25,8 +28,9 @@ def test_a_typo_is_reported_before_any_cell_is_found(small, tmp_path, work, opti
 
 
 def test_every_measure_of_the_traces_passes_the_early_check(small):
-    for name in nte.run(small).traces.measures:
-        assert nte.run(small, given=[name], lags=[1]).traces is not None
+    work = Work(Cache.temporary())  # with no earlier analysis each run is checked, but not redone
+    for name in analyse(small, work).traces.measures:
+        assert analyse(small.with_options({"given": [name], "lags": [1]}), work).traces is not None
 
 
 @pytest.fixture
@@ -65,6 +69,7 @@ def test_conditions_that_are_in_doubt_are_refused(files, given, message):
         build_experiment([files / "a*.tif"], {"condition": given})
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_repeated_flag_takes_each_name_as_it_is(small, tmp_path):
     names = ["--condition", "0,5 nM", "--condition", "EGF, washed"]
     assert command("run", *small.inputs[0].files, *MOVIE_OPTIONS, *names, "--out", tmp_path)[0] == 0

@@ -16,6 +16,7 @@ from napari_te.pipeline.reopening import open_analysis
 from napari_te.pipeline.stage import Work
 from napari_te.report.describe import describe_movie
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 BY_NUMBER = {"segment": 0, "reporters": ["SOS=ratio:2/1", "RAF=ratio:4/3"]}
 ORDER = [3, 4, 0, 1, 2]
 

@@ -10,6 +10,8 @@ from napari_te.pipeline import curation
 from tests.cli.test_commands import MOVIE_OPTIONS, command
 from tests.pipeline.conftest import redo
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def exclude(cell, field="0", **more):
     return nte.Edit(action="exclude", field=field, cell=cell, **more)

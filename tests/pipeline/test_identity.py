@@ -20,6 +20,7 @@ from napari_te.pipeline.stage import Work
 from napari_te.simulate.artefacts import Scenario
 from tests.pipeline.conftest import brightened, overwrite_in_place, redo
 
+pytestmark = pytest.mark.usefixtures("no_figures")
 OPTIONS = {"segment": 0, "reporters": ["SOS=ratio:2/1", "RAF=ratio:4/3"], "lags": [1]}
 
 

@@ -118,6 +118,7 @@ def test_single_channel_files_are_the_channels_of_one_field(tmp_path, stack):
     )
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_delay_between_channels_comes_from_the_file(tmp_path, small):
     movie = nte.read_movie(small.inputs[0].files[0])
     write_movie(
@@ -159,6 +160,7 @@ def test_bleed_through_is_calibrated_on_control_movies(tmp_path):
     assert mixing.slope == pytest.approx(0.5, abs=0.003)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_cluster_gives_the_same_result(small, tmp_path):
     from distributed import LocalCluster
 

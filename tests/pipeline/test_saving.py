@@ -20,6 +20,7 @@ from napari_te.simulate.artefacts import Scenario
 from tests.pipeline.conftest import overwrite_in_place
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_change_redoes_what_depends_on_it_and_no_more(copied, tmp_path, work):
     def redone(**options):
         work.clear()
@@ -58,6 +59,7 @@ def test_an_earlier_result_is_set_aside_and_other_files_stay(small, tmp_path):
 @pytest.mark.parametrize(
     "victim", ["napari_te.pipeline.saving.write_result", "napari_te.pipeline.finding.write_labels"]
 )
+@pytest.mark.usefixtures("no_figures")
 def test_a_full_disk_leaves_the_earlier_result_whole(small, tmp_path, monkeypatch, victim):
     nte.run(small, out=tmp_path)
     before = (tmp_path / "te.csv").read_bytes()
@@ -74,11 +76,13 @@ def test_a_full_disk_leaves_the_earlier_result_whole(small, tmp_path, monkeypatc
     assert nte.run(small, out=tmp_path, diameter=15, lags=[3]).result.table.source_lag.min() == 3
 
 
-@pytest.mark.parametrize("moves", [3, 22])
+@pytest.mark.parametrize("has_archived", [False, True])
+@pytest.mark.usefixtures("no_figures")
 def test_a_stop_while_files_are_moved_is_made_good_by_the_next_run(
-    small, tmp_path, monkeypatch, moves
+    small, tmp_path, monkeypatch, has_archived
 ):
     nte.run(small, out=tmp_path)
+    moves = 3 + has_archived * len(results_folder.read_manifest(tmp_path)["files"])
     move, left = results_folder._move, iter(range(moves))
 
     def dying(source, target):
@@ -152,6 +156,7 @@ def test_edits_of_a_field_that_is_gone_are_not_dropped_silently(small):
     assert caught.value.edits == (edits[1],)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_saved_settings_run_again_to_the_same_result(small, tmp_path):
     nte.run(small, out=tmp_path / "first", window=3, seed=5, normalise=True, given="area")
     nte.run(tmp_path / "first" / "analysis.toml", out=tmp_path / "second")

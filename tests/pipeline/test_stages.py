@@ -59,6 +59,7 @@ def test_every_setting_belongs_to_a_stage(small):
             assert not all(stage.is_same(small, changed) for stage in stages), name
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_new_measure_needs_one_line(small, tmp_path, monkeypatch):
     nte.run(small, out=tmp_path)
     monkeypatch.setitem(cell_measures.OF_OUTLINES, "rim", lambda regions: regions.edge.areas)
@@ -88,6 +89,7 @@ def test_a_plot_of_the_catalogue_is_in_the_report(analysis, tmp_path, monkeypatc
     assert "A new plot." in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_second_run_into_a_folder_is_refused(small, analysis, tmp_path):
     running, go_on = Event(), Event()
     with ThreadPoolExecutor(1) as pool:
