@@ -16,7 +16,7 @@ from napari_te.pipeline.stages import FROM_MOVIES
 from tests.cli.test_commands import command
 
 ROOT = Path(__file__).parents[1]
-QUICK_DEMO = replace(demo.DEMO, lifelike=False)
+QUICK_DEMO = replace(demo.DEMO, lifelike=False, cells=24, frames=20, size=192, coupling=1.5)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

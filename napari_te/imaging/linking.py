@@ -61,8 +61,11 @@ def assign(links: Links, n_tracks: int, n_cells: int) -> np.ndarray:
         np.concatenate([links.tracks, unlinked]),
         np.concatenate([links.cells, n_cells + unlinked]),
     )
-    matrix = csr_array((costs, np.array(ends, np.int32)), shape=(n_tracks, n_cells + n_tracks))
-    chosen = min_weight_full_bipartite_matching(matrix)[1]
+    order = np.lexsort((costs, ends[0]))
+    chosen = ends[1][order[np.searchsorted(ends[0][order], unlinked)]]  # each track's cheapest
+    if len(np.unique(chosen)) < n_tracks:  # only rivals need the solver, whose time is quadratic
+        matrix = csr_array((costs, np.array(ends, np.int32)), shape=(n_tracks, n_cells + n_tracks))
+        chosen = min_weight_full_bipartite_matching(matrix)[1]
     return np.where(chosen < n_cells, chosen, -1)
 
 

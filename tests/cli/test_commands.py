@@ -67,7 +67,6 @@ def test_the_papers_conditions_are_compared_from_their_tables(data, tmp_path):
     [
         (["--segment", "7", "--reporter", "A=ratio:1/2"], "no channel 7"),
         (["--segment", "0", "--reporter", "A=ratio:GFP/2"], "no channel GFP"),
-        (["--segment", "0", "--reporter", "A=intensity:1"], "needs two reporters"),
         (
             ["--segment", "0", "--reporter", "A=ratio:1/1", "--reporter", "B=intensity:1"],
             "A is constant",
@@ -92,9 +91,10 @@ def test_bad_input_gets_a_message_and_the_earlier_result_stays(small, tmp_path, 
     assert message in output
 
 
-def test_with_one_reporter_the_traces_are_still_written(small, tmp_path):
-    output = command("run", small.inputs[0].files[0], *MOVIE_OPTIONS[:4], "--out", tmp_path)[1]
-    assert "needs two reporters" in output
+def test_one_reporter_is_a_complete_analysis(small, tmp_path):
+    status, output = command("run", small.inputs[0].files[0], *MOVIE_OPTIONS[:4], "--out", tmp_path)
+    assert (status, "Start with report.html" in output) == (0, True)
+    assert not (tmp_path / "te.csv").exists()
     assert len(pd.read_csv(tmp_path / "traces.csv")) == 40 * 14
 
 

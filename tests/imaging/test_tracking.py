@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 import napari_te as nte
+from napari_te.imaging import linking
 from napari_te.imaging.cells import adopt_masks, find_cells
 from napari_te.imaging.morphology import Objects
 from napari_te.imaging.outlining import FramesToOutline
@@ -94,6 +96,17 @@ def test_own_labels_keep_their_outlines_and_any_tracking(tracked):
     frames = adopt_masks(field.movie, Masks("own", given.shape, given.__getitem__), CellSettings())
     for t, frame in enumerate(frames):
         np.testing.assert_array_equal(frame.labels, names[0][field.labels(t)])
+
+
+def test_the_assignment_is_the_cheapest_with_and_without_rivals():
+    random = np.random.default_rng(0)
+    for share in np.linspace(0, 0.5, 40):
+        costs = np.where(random.random((6, 7)) < share, random.uniform(-2, 20, (6, 7)), np.inf)
+        known = np.nonzero(np.isfinite(costs))
+        unlinked = np.where(np.eye(6), linking.UNLINKED_COST, np.inf)
+        best = linear_sum_assignment(np.hstack([costs, unlinked]))[1]
+        chosen = linking.assign(linking.Links(*known, costs[known]), 6, 7)
+        assert chosen.tolist() == np.where(best < 7, best, -1).tolist()
 
 
 def test_more_than_65535_objects_in_a_frame():

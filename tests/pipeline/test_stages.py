@@ -52,6 +52,8 @@ def test_every_setting_belongs_to_a_stage(small):
             "unmix",
             "single_dye",
             "image_smoothing",
+            "colours",
+            "excel",
         }:
             other = getattr(small, group).model_copy(update={name: ("other",)})
             changed = small.model_copy(update={group: other})
