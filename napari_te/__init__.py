@@ -22,6 +22,9 @@ _HOMES = {
     "Traces": "model.traces",
     "TransferEntropy": "api.arrays",
     "calibrate": "api.calibration",
+    "cell_features": "api.cells",
+    "compare_cells": "api.cells",
+    "gate": "api.cells",
     "movies_from_array": "api.movies",
     "open_analysis": "api.folders",
     "paper_experiment": "api.tables",
@@ -42,6 +45,9 @@ if TYPE_CHECKING:
     from napari_te.api.arrays import TransferEntropy as TransferEntropy
     from napari_te.api.arrays import transfer_entropy as transfer_entropy
     from napari_te.api.calibration import calibrate as calibrate
+    from napari_te.api.cells import cell_features as cell_features
+    from napari_te.api.cells import compare_cells as compare_cells
+    from napari_te.api.cells import gate as gate
     from napari_te.api.folders import open_analysis as open_analysis
     from napari_te.api.folders import save_analysis as save_analysis
     from napari_te.api.movies import movies_from_array as movies_from_array

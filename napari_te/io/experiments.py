@@ -117,6 +117,7 @@ def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experimen
             "inputs": inputs,
             "dark": one(experiment.measure.dark),
             "flat": one(experiment.measure.flat),
+            "plate": one(experiment.layout.plate),
             "reporters": reporters,
             "single_dye": [*map(one, experiment.traces.single_dye)],
         }

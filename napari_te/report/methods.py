@@ -20,6 +20,7 @@ FORMULAS = {
     "corrected": "Fc/DD",
     "nfret": "Fc/√(DD·AA)",
     "efficiency": "Fc/(Fc + G·DD)",
+    "measure": "the cell's {0}",
 }
 SEGMENTERS = {
     "threshold": "a threshold at half of each object's brightness",
