@@ -1,0 +1,32 @@
+"""What was done to a field's pixels, as it was settled for that movie. The methods rest on it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Background = Literal["fitted", "region", "fixed", "none", "already subtracted", "no empty place"]
+
+
+@dataclass(frozen=True)
+class ChannelFacts:
+    """The corrections of one channel."""
+
+    channel: int
+    background: Background
+    moved: str
+    """What aligning did, in words; "" if the channel stayed in place."""
+    saturation: float | None
+    """The level in raw counts, if a setting or the file gave one."""
+    offset: float
+    """Counts that the file had added to every pixel, and that were taken off."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """How one field was measured."""
+
+    channels: tuple[ChannelFacts, ...]
+    band_width: int
+    """Of the ring and the edge band, in pixels."""
+    gap: int
+    """Between the nucleus and its ring, and around its core, in pixels."""
+    has_margins: bool
