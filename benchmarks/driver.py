@@ -1,5 +1,7 @@
 """Drives the panel with real mouse and key events; shared by the tests, benchmarks and pictures."""
 
+import os
+import tempfile
 import time
 
 import napari
@@ -15,9 +17,12 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 class Driver:
     """A viewer of a laptop's size, with the panel open."""
 
-    def __init__(self):
+    def __init__(self, size=(1366, 740)):
+        if "NAPARI_TE_RECOVERY" not in os.environ:  # the user's own copies are left alone
+            self._copies = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            os.environ["NAPARI_TE_RECOVERY"] = self._copies.name
         self.viewer = napari.Viewer()
-        self.viewer.window.set_geometry(0, 0, 1366, 740)
+        self.viewer.window.set_geometry(0, 0, *size)
         self.panel = self.viewer.window.add_plugin_dock_widget("napari-te", "Analysis")[1]
         self.session, self.plots = self.panel.session, self.panel.plots
         self.canvas = self.viewer.window._qt_viewer.canvas.native

@@ -38,11 +38,11 @@ def read_results(path: str) -> list:
 
 def write_results(path: str, layers: list) -> list[str]:
     """Save the analysis that the layers belong to, as a results folder."""
+    from napari_te.plugin.docking import open_panels
     from napari_te.plugin.layer_data import ROLE
-    from napari_te.plugin.panel import OPEN_PANELS
 
     ours = [data for data, options, _ in layers if ROLE in options["metadata"]]
-    for panel in OPEN_PANELS:
+    for panel in open_panels():
         if any(layer.data is data for layer in panel.viewer.layers for data in ours):
             panel.session.save(Path(path))
             panel.session.worker.wait()
@@ -96,8 +96,10 @@ def _with_panel(layers: list, then: Callable[["Panel"], None]) -> list:
     import napari
     from qtpy.QtCore import QTimer
 
+    from napari_te.plugin.docking import show_panel
+
     if (viewer := napari.current_viewer()) is not None:
-        panel = viewer.window.add_plugin_dock_widget("napari-te", "Analysis")[1]
+        panel = show_panel(viewer)
         if not panel.may_replace():
             raise InputError("Nothing was opened, and your edits are kept.")
         panel.link.clear()

@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_te.model.settings.base import Settings
+from napari_te.plugin.wording import without_flags
 
 CHOSEN_FROM_DATA = ("segment", "grow_into", "control")
 LARGEST_COUNT = 1_000_000_000
@@ -36,15 +37,16 @@ class Form(QWidget):
         self.more = QWidget()
         self.widgets: dict[str, Any] = {}
         self._model, self._quiet = model, False
+        self._labels: dict[str, QLabel] = {}
         layouts = [form_layout(self), form_layout(self.more)]
         for name, field in model.model_fields.items():
             if name in without:
                 continue
             self.widgets[name] = widget = _widget(name, field)
             widget.changed.connect(self._on_change)
-            label = QLabel(field.title)
+            self._labels[name] = label = QLabel(field.title)
             for part in (label, widget.native):
-                part.setToolTip(f"<p>{field.description}</p>")
+                part.setToolTip(f"<p>{without_flags(field.description or '')}</p>")
             essential = (
                 isinstance(field.json_schema_extra, dict) and field.json_schema_extra["essential"]
             )
@@ -74,6 +76,12 @@ class Form(QWidget):
             else:
                 widget.value = _text(value) if isinstance(widget, widgets.LineEdit) else value
         self._quiet = False
+
+    def show_only(self, names: Collection[str]) -> None:
+        """Hide the other rows."""
+        for name, widget in self.widgets.items():
+            for part in (self._labels[name], widget.native):
+                part.setVisible(name in names)
 
     def offer(self, name: str, choices: Sequence[str], current: str | None = None) -> None:
         """Set what can be chosen for a setting whose choices come from the data."""
@@ -106,6 +114,11 @@ class Fold(QWidget):
         layout.addWidget(self.button)
         layout.addWidget(self._body)
         self._unfold(False)
+
+    def set_title(self, title: str) -> None:
+        """For when what it holds has changed."""
+        self._title = title
+        self._unfold(self.button.isChecked())
 
     def _unfold(self, shown: bool) -> None:
         self.button.setText(f"{'▾' if shown else '▸'} {self._title}")
@@ -147,6 +160,12 @@ def text_label() -> QLabel:
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setMinimumWidth(100)  # a long path must not widen the panel
     return label
+
+
+def notice_style(is_error: bool) -> str:
+    """A coloured bar beside a label."""
+    colour = "#d55e00" if is_error else "#56b4e9"
+    return f"border-left: 3px solid {colour}; border-radius: 0; padding: 3px;"
 
 
 def narrow(box: QComboBox) -> QComboBox:

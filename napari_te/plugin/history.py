@@ -9,8 +9,17 @@ from napari_te.model.experiment import Edit, Experiment
 class History:
     """A step holds the earlier value of only what it changed, so settings typed since stay."""
 
-    def __init__(self) -> None:
-        self._steps: list[dict[str, Any]] = []
+    def __init__(self, edits: tuple[Edit, ...] = (), marks: Any = ()) -> None:
+        """For edits that were made earlier, with the `marks` that they had."""
+        marks = marks if isinstance(marks, list) else []
+        self._steps: list[dict[str, Any]] = [
+            {"edits": edits[:mark]} for mark in marks if isinstance(mark, int) and mark < len(edits)
+        ]
+
+    @property
+    def marks(self) -> list[int]:
+        """Where each step of edits began. They are saved with the view."""
+        return [len(step["edits"]) for step in self._steps if "edits" in step]
 
     def record(self, before: Experiment, after: Experiment) -> None:
         """Note one step."""

@@ -1,13 +1,18 @@
 """The table of inputs: files, conditions, replicates and stimulus frames."""
 
+import re
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
 from napari_te.io.experiments import LAYER
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import Input
+from napari_te.model.experiment import Experiment, Input
+from napari_te.model.settings.base import split_commas
+from napari_te.model.settings.workbench import parse_event
 from napari_te.pipeline.opening import is_table
 from napari_te.plugin.session import Session
 
@@ -88,6 +93,8 @@ class InputsTable(QTableWidget):
         ):
             rows = set(range(len(experiment.inputs)))  # all need one, and it is mostly the same
         try:
+            if name == "stimulus_frame" and value is not None:
+                value, experiment = _with_events(value, experiment)
             inputs = [
                 row.changed(**{name: value}) if at in rows else row
                 for at, row in enumerate(experiment.inputs)
@@ -95,4 +102,31 @@ class InputsTable(QTableWidget):
         except InputError as error:
             self._session.report(error)
             return self._refresh(force=True)
-        return self._session.set_experiment(experiment.changed(inputs=inputs))
+        added = [
+            e for e in experiment.layout.events if e not in self._session.experiment.layout.events
+        ]
+        self._session.set_experiment(experiment.changed(inputs=inputs))
+        if added:
+            frames = " and ".join(event.rpartition("@")[2] for event in added)
+            self._session.said.emit(
+                f"The stimulus is at frame {value}, with a later event at {frames}. You can name"
+                " events under Traces.",
+                False,
+            )
+        return self._refresh(force=True)
+
+
+def _with_events(typed: str, experiment: Experiment) -> tuple[Any, Experiment]:
+    """ "7, 18" or "7, MEKi@18": the stimulus frame, and the experiment with the other events."""
+    stimulus, *later = split_commas(re.sub(r"(?<=\d)(?:\s*;\s*|\s+)(?=\d)", ",", typed)) or [None]
+    events = list(experiment.layout.events)
+    for text in later:
+        known = [parse_event(event) for event in events]
+        if "@" in text:
+            events.append(text)
+        elif not text.isdecimal():
+            raise InputError(f"Write frames as whole numbers, such as 7 or 7, 18; not {typed!r}.")
+        elif (int(text), "") not in [event[1:] for event in known]:
+            names = (f"event {number}" for number in count(2))
+            events.append(f"{next(n for n in names if n not in [e[0] for e in known])}@{text}")
+    return stimulus, experiment.with_options({"events": events})

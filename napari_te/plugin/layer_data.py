@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_te.model.channel_colours import channel_colours
 from napari_te.model.movie import Movie
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
@@ -15,7 +16,6 @@ from napari_te.report.images import ReporterImages
 
 ROLE = "napari-te"
 """The key in a layer's metadata that marks it as ours. Its value says what the layer shows."""
-CHANNEL_COLOURS = ("gray", "cyan", "yellow", "magenta", "green", "red", "blue")
 GREY = (0.55, 0.55, 0.55, 1.0)
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -38,7 +38,7 @@ def placed(movie: Movie, role: str, name: str, ndim: int = 3, **options: Any) ->
 
 def channel_layers(movie: Movie) -> list[LayerData]:
     """An image for each channel."""
-    layers = []
+    layers, colours = [], channel_colours(movie.channel_names)
     for channel, name in enumerate(movie.channel_names):
         planes = (movie.plane(frame, channel) for frame in range(min(movie.shape[0], 10)))
         sample = next((plane for plane in planes if plane is not None), np.zeros((1, 1)))[::4, ::4]
@@ -47,7 +47,7 @@ def channel_layers(movie: Movie) -> list[LayerData]:
             movie,
             f"channel {channel}",
             f"channel {name}" if name.isdecimal() else name,
-            colormap=CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)],
+            colormap=colours[channel],
             blending="additive",
             contrast_limits=(low, low + 1.6 * (high - low or 1)),
             visible=channel < 3,

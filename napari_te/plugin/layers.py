@@ -59,6 +59,7 @@ class ViewerLink(QObject):
         self._timer = QTimer(self)
         self._timer.setInterval(PAUSE_MS)
         self._timer.timeout.connect(self._next_change)
+        session.reset.connect(self._on_reset)
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
         session.cell_selected.connect(self._go_to_selected)
@@ -190,8 +191,18 @@ class ViewerLink(QObject):
         """Remove all our layers."""
         self._worker.cancel()
         self._queue, self._shown = [], {}
-        for role in self._roles():
-            self.remove(role)
+        self._remove_all(self._roles())
+
+    def _remove_all(self, roles: list[str]) -> None:
+        """Together, as napari collects garbage after each removal."""
+        if any(self.layer(role) is not None for role in roles):
+            with self.viewer.layers.batched_update():
+                for role in roles:
+                    self.remove(role)
+
+    def _on_reset(self) -> None:
+        self.reporter, self.on_next_click, self._shown = "", None, {}
+        self.fit_view_soon()
 
     def _roles(self) -> list[str]:
         return [layer.metadata[ROLE] for layer in self.viewer.layers if ROLE in layer.metadata]
@@ -212,7 +223,7 @@ class ViewerLink(QObject):
             for r in self._roles()
             if r not in stay and parts.get(r.split()[0], "cells") not in kept
         ]
-        self._queue = [partial(self.remove, role) for role in gone]
+        self._queue = [partial(self._remove_all, gone)]
         for data, layer in made:
             self._queue.append(partial(self.put, data, layer))
             if layer.visible and data[1]["metadata"][ROLE] not in self._roles():

@@ -2,15 +2,12 @@
 
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
 
 import napari
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
     QComboBox,
-    QFileDialog,
     QMainWindow,
-    QMenu,
     QMessageBox,
     QProgressBar,
     QPushButton,
@@ -19,21 +16,27 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_te.io.experiments import read_experiment, write_experiment
+from napari_te.io.experiments import read_experiment
 from napari_te.io.folder import MANIFEST
-from napari_te.model.experiment import STEPS
+from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.names import natural_key
 from napari_te.pipeline.curation import StaleEdits
 from napari_te.plots.drawing import Draw
+from napari_te.plugin import docking
 from napari_te.plugin.curation import CurationBar
-from napari_te.plugin.forms import button, narrow, row, text_label
+from napari_te.plugin.file_menu import FileMenu
+from napari_te.plugin.forms import button, narrow, notice_style, row, text_label
+from napari_te.plugin.gl_context import delete_in_the_canvas_context
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.plots_dock import PlotsDock
-from napari_te.plugin.session import Session, without_flags
+from napari_te.plugin.recovery import Recovery
+from napari_te.plugin.session import Session
 from napari_te.plugin.steps.cells import CellsPage
 from napari_te.plugin.steps.data import DataPage
 from napari_te.plugin.steps.screen import ScreenPage
 from napari_te.plugin.steps.traces import TracesPage
+from napari_te.plugin.wheel import guard_wheel
+from napari_te.plugin.wording import without_flags
 
 BADGES = {"to do": "", "done": " ✓", "stale": " ↻"}
 BADGE_TIPS = {
@@ -42,16 +45,24 @@ BADGE_TIPS = {
     "stale": "Stale: something that it depends on has changed.",
 }
 PLOTS_NAME, PLOTS_HEIGHT = "Plots", 270
-OPEN_PANELS: "WeakSet[Panel]" = WeakSet()
 
 
 class Panel(QWidget):
-    """Files, experiment.toml files and results folders can be dropped on it."""
+    """Files, experiment.toml files and results folders can be dropped on it.
+
+    A viewer has one panel: asking for another gives the same, with all its work.
+    """
+
+    def __new__(cls, napari_viewer: napari.Viewer) -> "Panel":
+        return docking.existing_panel(napari_viewer) or super().__new__(cls)
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
+        if "session" in vars(self):
+            docking.undock(self)
+            return
         super().__init__()
-        # The proxy that napari hands to plugins slows every call, and nothing private is used.
-        self.viewer = viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.viewer = viewer = docking.unwrapped(napari_viewer)
+        self._window: QMainWindow | None = None
         self.session = session = Session(self)
         self.link = ViewerLink(viewer, session)
         self.plots = PlotsDock(viewer, session)
@@ -91,10 +102,15 @@ class Panel(QWidget):
             button("Cancel", "Finished fields are kept.", self._cancel),
         )
         self._running, self.message = row(self.progress, self.cancel), text_label()
-        self._buttons = row(self.run_step, self.run_all, self._file_menu())
+        self.recovery = Recovery(session, self.may_replace)
+        self.new = button(
+            "New analysis", "Start over: remove our layers, the files and all settings.", self._new
+        )
+        self._buttons = row(self.run_step, self.run_all, self.new, self._file_menu())
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(self.recovery)
         layout.addWidget(self.tabs, 1)
         for part in (self._field_row, self.curation, self.message, self._running, self._buttons):
             layout.addWidget(part)
@@ -109,6 +125,8 @@ class Panel(QWidget):
         ):
             signal.connect(self._refresh)
         session.analysed.connect(self._on_analysed)
+        session.reset.connect(lambda: self.tabs.setCurrentIndex(0))
+        session.view_restored.connect(lambda _: self._show_last_step())
         self.tabs.currentChanged.connect(lambda _: self._offer_plots())
         session.said.connect(self._say)
         self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
@@ -118,7 +136,9 @@ class Panel(QWidget):
         self._wanted_page: int | None = None
         self._say("", False)
         self._refresh()
-        OPEN_PANELS.add(self)
+        for widget in (self, self.plots):
+            guard_wheel(widget)
+        docking.register(self)
 
     @property
     def busy(self) -> bool:
@@ -151,17 +171,20 @@ class Panel(QWidget):
 
     def open_results(self, folder: Path) -> None:
         """Restore a saved analysis, in place of what is open."""
-        self._wanted_page = len(STEPS) - 1
         self.session.open(folder)
 
     def may_replace(self) -> bool:
-        """Ask before edits that are not saved would be lost."""
+        """Ask before work done by hand would be lost."""
         return not self.session.has_unsaved_edits or self._confirm(
-            "Your edits are not saved. Discard them?"
+            "Your edits, gates or drawn regions are not saved. Discard them?"
         )
 
     def sizeHint(self) -> QSize:
         return QSize(350, 2000)  # napari pads a dock below a widget that asks for less
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self._find_window()
 
     def dragEnterEvent(self, event: Any) -> None:
         if event.mimeData().hasUrls():
@@ -174,45 +197,29 @@ class Panel(QWidget):
             event.acceptProposedAction()
             self.open_paths(paths)
 
+    def _find_window(self) -> None:
+        if self._window is None and (window := docking.main_window(self)) is not None:
+            self._window = window
+            delete_in_the_canvas_context(self.viewer, window)
+            window.destroyed.connect(self.deleteLater)  # it has no parent while its dock is closed
+
     def _file_menu(self) -> QPushButton:
-        self.file_menu, opener = QMenu(self), QPushButton("Save, open")
-        self.file_menu.addAction("Save results and report…", self._ask_save)
-        self.file_menu.addAction(
-            "Open results…",
-            lambda: self._ask_open(QFileDialog.getExistingDirectory(self, "Open a results folder")),
-        )
-        self.file_menu.addAction("Save experiment.toml…", self._ask_save_experiment)
-        self.file_menu.addAction(
-            "Open experiment.toml…",
-            lambda: self._ask_open(
-                QFileDialog.getOpenFileName(self, "Open an experiment", "", "*.toml")[0]
-            ),
-        )
+        self.file_menu = FileMenu(self, self.session, self.open_paths)
+        self.file_menu.addMenu(self.recovery.menu)
+        self.file_menu.aboutToShow.connect(self.recovery.fill_menu)
         self.file_menu.addAction("Show the plots", self._dock_plots)
+        opener = QPushButton("Save, open")
         opener.setMenu(self.file_menu)
         return opener
 
-    def _ask_open(self, name: str) -> None:
-        if name and Path(name).is_dir() and not (Path(name) / MANIFEST).is_file():
-            self._say(f"{name} is not a results folder: it has no {MANIFEST}.", True)
-        elif name:
-            self.open_paths([Path(name)])
+    def _new(self) -> None:
+        if self.may_replace():
+            self._wanted_page = None
+            self.session.new()
 
-    def _ask_save(self) -> None:
-        if name := QFileDialog.getExistingDirectory(
-            self, "Choose or make a folder for the results"
-        ):
-            self.session.save(Path(name))
-
-    def _ask_save_experiment(self) -> None:
-        if name := QFileDialog.getSaveFileName(
-            self, "Save the experiment", "experiment.toml", "*.toml"
-        )[0]:
-            experiment = self.session.experiment
-            done = f"Saved. To run it in a terminal: napari-te run {Path(name).name} --out results"
-            self.session.aside(
-                lambda _: write_experiment(Path(name), experiment), lambda _: self._say(done, False)
-            )
+    def _show_last_step(self) -> None:
+        done = [at for at, step in enumerate(STEPS) if self.session.state(step) != "to do"]
+        self.tabs.setCurrentIndex(max(done, default=0))
 
     def _run_step(self) -> None:
         at = self.tabs.currentIndex()
@@ -291,6 +298,7 @@ class Panel(QWidget):
         self._running.setVisible(session.worker.busy)
         self.run_step.setText(page.action or "Next")
         self.run_step.setEnabled(not session.worker.busy and session.analysis is not None)
+        self.new.setEnabled(session.experiment != Experiment())
         self.run_all.setEnabled(not session.worker.busy and bool(session.experiment.inputs))
 
     def _show_progress(self, task: str, done: int, total: int) -> None:
@@ -302,10 +310,7 @@ class Panel(QWidget):
         text = without_flags(text)
         self.message.setText(text if len(text) < 500 else text[:500] + "…")
         self.message.setVisible(bool(text))
-        self.message.setStyleSheet(
-            f"border-left: 3px solid {'#d55e00' if is_error else '#56b4e9'}; border-radius: 0;"
-            " padding: 3px;"
-        )
+        self.message.setStyleSheet(notice_style(is_error))
 
     def _ask_about_edits(self, stale: StaleEdits) -> None:
         if self._confirm(f"{stale}\n\nDiscard those edits?"):

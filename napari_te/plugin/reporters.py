@@ -1,12 +1,13 @@
 """The list of reporters: a name, a kind and the channels that the kind needs."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QComboBox, QFrame, QLabel, QLineEdit, QVBoxLayout, QWidget
 
-from napari_te.model.settings.reporters import CHANNEL_ROLES, Reporter
+from napari_te.model.settings.reporters import CHANNEL_ROLES, MEASURE_UNITS, Reporter
 from napari_te.plugin.forms import Fold, Form, button, column, narrow, row
 
 KINDS = {
@@ -16,7 +17,19 @@ KINDS = {
     "corrected": "Corrected ratio",
     "nfret": "NFRET",
     "efficiency": "FRET efficiency",
+    "measure": "The cell's behaviour",
 }
+CALIBRATION = ("d", "a", "donor_only", "acceptor_only")
+DETAILS = {
+    "ratio": ("Region and inversion", ("region", "invert")),
+    "ktr": ("Inversion", ("invert",)),
+    "intensity": ("Region and inversion", ("region", "invert")),
+    "corrected": ("Region and calibration", ("region", "invert", *CALIBRATION)),
+    "nfret": ("Region and calibration", ("region", "invert", *CALIBRATION)),
+    "efficiency": ("Region and calibration", ("region", "invert", "g", *CALIBRATION)),
+    "measure": ("", ()),
+}
+"""For each kind, the title of its folded settings and those that it uses."""
 
 
 class ReporterRow(QFrame):
@@ -35,9 +48,14 @@ class ReporterRow(QFrame):
         self.kind.setCurrentIndex(list(KINDS).index(reporter.kind))
         self.channels = [narrow(QComboBox()) for _ in range(3)]
         self._roles = [QLabel() for _ in self.channels]
-        for box, chosen in zip(
-            self.channels, (*reporter.channels, *[channels[0]] * 3), strict=False
-        ):
+        self.measure = narrow(QComboBox())
+        self.measure.setToolTip("What the cell does, to be screened against a sensor.")
+        is_measure = reporter.kind == "measure"
+        self.measure.addItems([*dict.fromkeys([*MEASURE_UNITS, *reporter.channels * is_measure])])
+        self.measure.setCurrentText(reporter.channels[0])
+        self.measure.currentIndexChanged.connect(self._on_kind)
+        given = () if is_measure else reporter.channels
+        for box, chosen in zip(self.channels, (*given, *[channels[0]] * 3), strict=False):
             by_number = chosen.isdecimal() and int(chosen) < len(channels)
             chosen = channels[int(chosen)] if by_number else chosen
             box.addItems(list(dict.fromkeys([*channels, chosen])))
@@ -45,7 +63,7 @@ class ReporterRow(QFrame):
             box.currentIndexChanged.connect(lambda _: self.changed.emit())
         self._reporter, self._details = reporter, column()
         self.details: Form | None = None
-        self._fold = Fold("Region and calibration", self._details)
+        self._fold = Fold("", self._details)
         self._fold.button.toggled.connect(self._build_details)
         remove = button("×", "Remove this reporter.", self.removed.emit)
         remove.setFixedWidth(26)
@@ -56,7 +74,7 @@ class ReporterRow(QFrame):
         self._choosers = [
             column(role, box) for role, box in zip(self._roles, self.channels, strict=True)
         ]
-        layout.addWidget(row(*self._choosers))
+        layout.addWidget(row(*self._choosers, self.measure))
         layout.addWidget(self._fold)
         self.kind.setMinimumWidth(140)
         self._show_roles()
@@ -67,7 +85,10 @@ class ReporterRow(QFrame):
         """For `Reporter` to check."""
         kind = self.kind.currentData()
         channels = [box.currentText() for box in self.channels[: len(CHANNEL_ROLES[kind])]]
+        channels = [self.measure.currentText()] if kind == "measure" else channels
         details = dict(self._reporter) if self.details is None else self.details.values()
+        if kind != self._reporter.kind or self.details is not None:
+            details = {name: details[name] for name in DETAILS[kind][1]}  # none that is hidden
         return details | {
             "name": self.name.text().strip(),
             "kind": kind,
@@ -81,15 +102,27 @@ class ReporterRow(QFrame):
             self.details.show_values(self._reporter)
             self.details.changed.connect(self.changed)
             self._details.layout().addWidget(self.details)
+            self._show_roles()
 
     def _on_kind(self) -> None:
         self._show_roles()
+        unnamed = (
+            re.fullmatch(r"Reporter \d+", self.name.text()) or self.name.text() in MEASURE_UNITS
+        )
+        if self.kind.currentData() == "measure" and unnamed:
+            self.name.setText(self.measure.currentText())
         if len(CHANNEL_ROLES[self.kind.currentData()]) == 3:
             self._fold.button.setChecked(True)  # it needs its bleed-through
         self.changed.emit()
 
     def _show_roles(self) -> None:
-        roles = CHANNEL_ROLES[self.kind.currentData()]
+        kind = self.kind.currentData()
+        roles, (title, details) = CHANNEL_ROLES[kind] * (kind != "measure"), DETAILS[kind]
+        self.measure.setHidden(kind != "measure")
+        self._fold.set_title(title)
+        self._fold.setHidden(not details)
+        if self.details is not None:
+            self.details.show_only(details)
         for at, chooser in enumerate(self._choosers):
             chooser.setVisible(at < len(roles))
             self._roles[at].setText(roles[at][0].upper() + roles[at][1:] if at < len(roles) else "")
@@ -105,7 +138,9 @@ class ReporterList(QWidget):
         self.rows: list[ReporterRow] = []
         self.channels: tuple[str, ...] = ()
         self.add_button = button(
-            "Add a reporter", "Transfer entropy needs two or more.", self._add_new
+            "Add a reporter",
+            "One gives traces and their features; two or more also show which leads which.",
+            self._add_new,
         )
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)

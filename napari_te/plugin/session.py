@@ -1,8 +1,9 @@
 """The state behind the panel, the layers and the plots. They talk to it, not to each other."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from qtpy.QtCore import QObject, Signal
 
 from napari_te.io.cache import Cache
+from napari_te.io.recovery import Snapshot, hand_work
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import STEPS, Edit, Experiment
 from napari_te.model.movie import Movie
@@ -30,10 +32,7 @@ from napari_te.plugin.worker import Task, Worker
 from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
 
-
-def without_flags(text: str) -> str:
-    """A message without the command-line flags that it names in brackets."""
-    return re.sub(r" \(--[a-z][^)]*\)", "", text)
+UNDO_MARKS = "undo"
 
 
 class Session(QObject):
@@ -50,15 +49,20 @@ class Session(QObject):
     """A message, and whether it is an error."""
     edits_stale = Signal(object)
     table_refused = Signal(object)
+    reset = Signal()
+    """Another analysis begins: nothing that belonged to the last one may stay."""
+    stored = Signal()
+    """The experiment was saved."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.experiment = Experiment()
         self.analysis: Analysis | None = None
-        self.saved: Analysis | None = None
+        self._stored, self._results = self.experiment, ""
         self.cache = Cache.temporary()
         self.layers: dict[str, Callable[[MovieSettings], list[Movie]]] = {}
         self.view: dict[str, Any] = {}
+        self._view_to_restore: dict[str, Any] = {}
         self.field_name, self.frame = "", 0
         self.cell: Cell | None = None
         """The cell last clicked; None when many were chosen at once."""
@@ -70,7 +74,8 @@ class Session(QObject):
         self.worker.failed.connect(self.report)
         self.side_worker = Worker(self)
         self.side_worker.failed.connect(self.report)
-        self._until = "data"
+        self._until, self._last_said = "data", ""
+        self.said.connect(self._remember_said)
 
     @property
     def field(self) -> Field | None:
@@ -91,11 +96,21 @@ class Session(QObject):
 
     @property
     def has_unsaved_edits(self) -> bool:
-        """Whether edits would be lost."""
-        return self.experiment.edits != (self.saved.experiment.edits if self.saved else ())
+        """Whether work done by hand would be lost."""
+        made = hand_work(self.experiment)
+        return any(made.values()) and made != hand_work(self._stored)
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Whether that, or a choice of files and settings, would be lost."""
+        changed = bool(self.experiment.inputs) and self.experiment != self._stored
+        return changed or self.has_unsaved_edits
 
     def state(self, step: str) -> str:
         """One of "done", "stale" and "to do"."""
+        traces = self.analysis.traces if self.analysis else None
+        if step == "screen" and traces is not None and len(traces.reporters) == 1:
+            step = "traces"  # one reporter is complete without a screen
         if self.analysis is None or STEPS.index(self.analysis.step) < STEPS.index(step):
             return "to do"
         return "done" if self.analysis.is_current(step, self.experiment) else "stale"
@@ -106,23 +121,31 @@ class Session(QObject):
             self.experiment = experiment
             self.edited.emit()
 
+    def new(self) -> None:
+        """Start over."""
+        if not self.worker.holds_up(self.new):
+            self.worker.cancel()
+            self._replace(Experiment())
+            self.said.emit("", False)
+
     def start_anew(
         self, make: Callable[[Progress], Experiment], until: str = "data", note: str = ""
     ) -> None:
         """Replace the experiment with one that takes a while to make."""
 
         def adopt(experiment: Experiment) -> None:
-            self.saved = None
-            self._forget_work()
-            self._adopt(None, experiment)
+            self._replace(experiment)
             self.run(until, note)
 
-        self.worker.start(make, adopt, "Opening")
+        self.worker.start(make, adopt, "Opening", must_finish=True)
 
     def run(self, until: str, note: str = "") -> None:
         """Bring the analysis up to a step."""
-        if not self.experiment.inputs and until == "data":
+        if self.worker.holds_up(lambda: self.run(until, note or self._last_said)):
+            return None
+        if not self.experiment.inputs:
             self.worker.cancel()
+            self._until = "data"
             return self._adopt(None)
         self._until = until
         self.started.emit()
@@ -131,8 +154,13 @@ class Session(QObject):
 
     def aside(self, task: Task, then: Callable[[Any], None]) -> None:
         """Do something short, such as a preview or an export, without stopping a run."""
-        self.side_worker.wait()
-        self.side_worker.start(task, then)
+        history = self.history
+
+        def unless_replaced(outcome: Any) -> None:
+            if self.history is history:
+                then(outcome)
+
+        self.side_worker.start(task, unless_replaced, must_finish=True)
 
     def edit(self, make: Callable[[], Edit]) -> None:
         """Add an edit, and redo what it touches."""
@@ -218,10 +246,12 @@ class Session(QObject):
 
     def save(self, folder: Path, overwrite: bool = False) -> None:
         """Write the results folder, after bringing stale results up to date."""
+        if self.worker.holds_up(lambda: self.save(folder, overwrite)):
+            return None
         if (previous := self.analysis) is None:
             return self.report(InputError("There is nothing to save yet. Add movies or tables."))
-        is_stale, view = previous.experiment != self.experiment, dict(self.view)
-        update = self._task(previous.step)
+        is_stale, view = previous.experiment != self.experiment, self.snapshot().view
+        update = self._task(self._step_reached())
 
         def work(progress: Progress) -> Analysis:
             analysis = update(progress) if is_stale else previous
@@ -230,32 +260,54 @@ class Session(QObject):
             return analysis
 
         def done(analysis: Analysis) -> None:
-            self.saved = analysis
+            self._results = str(folder.absolute())
+            self.mark_stored(analysis.experiment)
             if analysis is not self.analysis:
                 self._adopt(analysis)
             self.said.emit(f"Saved in {folder}. The report is report.html.", False)
 
-        return self.worker.start(work, done, "Saving")
+        return self.worker.start(work, done, "Saving", must_finish=True)
+
+    def mark_stored(self, experiment: Experiment) -> None:
+        """This experiment is safe in a file."""
+        self._stored = experiment
+        self.stored.emit()
 
     def open(self, folder: Path) -> None:
         """Restore a saved analysis."""
 
         def done(outcome: tuple[Analysis, dict[str, Any]]) -> None:
-            self.saved, view = outcome
-            self.cache = self.cache.reading(folder)
-            self._forget_work()
-            self._adopt(self.saved, self.saved.experiment)
-            self.view_restored.emit(view)
-            missing = [field.missing for field in self.saved.fields if field.missing]
+            analysis, view = outcome
+            self._replace(analysis.experiment, analysis, view, folder)
+            missing = [field.missing for field in analysis.fields if field.missing]
             more = f" So it is with {len(missing) - 1} more." * (len(missing) > 1)
             ask = f"{''.join(missing[:1])}{more} The results open as they were saved."
             self.said.emit(ask if missing else f"Opened {folder}.", bool(missing))
 
-        def work(progress: Progress) -> tuple[Analysis, dict[str, Any]]:
-            analysis, view = open_analysis(folder, self.cache, progress=progress)
-            return summarised(analysis), view
+        self.worker.start(partial(self._read, folder), done, "Opening", must_finish=True)
 
-        self.worker.start(work, done, "Opening")
+    def snapshot(self) -> Snapshot:
+        """What a recovery copy holds."""
+        view = self.view | {UNDO_MARKS: self.history.marks}
+        return Snapshot(self.experiment, self._step_reached(), view, self._results)
+
+    def recover(self, snapshot: Snapshot, then: Callable[[], None]) -> None:
+        """Take up a recovery copy, call `then`, and work its results out again."""
+        folder = Path(snapshot.results) if snapshot.results else None
+
+        def saved(progress: Progress) -> Analysis | None:
+            with suppress(InputError, OSError):  # the folder only saves time
+                return self._read(folder, progress)[0] if folder else None
+            return None
+
+        def done(analysis: Analysis | None) -> None:
+            self._replace(snapshot.experiment, analysis, snapshot.view, folder)
+            self.mark_stored(analysis.experiment if analysis else Experiment())
+            self._until, self._view_to_restore = snapshot.step, snapshot.view
+            then()
+            self.run(snapshot.step, "Your work is recovered. It is not saved yet.")
+
+        self.worker.start(saved, done, "Recovering", must_finish=True)
 
     def locate(self, folder: Path) -> None:
         """Look for missing movies in a folder."""
@@ -296,23 +348,58 @@ class Session(QObject):
             analyse(experiment, Work(cache, layers, progress), until, previous)
         )
 
-    def _forget_work(self) -> None:
-        self.history = History()
+    def _read(self, folder: Path, progress: Progress) -> tuple[Analysis, dict[str, Any]]:
+        analysis, view = open_analysis(folder, self.cache, progress=progress)
+        return summarised(analysis), view
+
+    def _replace(
+        self,
+        experiment: Experiment,
+        analysis: Analysis | None = None,
+        view: dict[str, Any] | None = None,
+        results: Path | None = None,
+    ) -> None:
+        """Drop all that belonged to the last analysis."""
+        self.history = History(experiment.edits, (view or {}).get(UNDO_MARKS))
+        self._stored, self._results = experiment, str(results.absolute()) if results else ""
+        self._until, self._view_to_restore = "data", {}
+        self.cache = self.cache.reading(results) if results else self.cache
         self.select(None)
+        self.set_frame(0)
+        self.reset.emit()
+        self._adopt(analysis, experiment)
+        if view is not None:
+            self.view_restored.emit(view)
+
+    def _step_reached(self) -> str:
+        """Or about to be, by the run that is under way."""
+        if self.analysis is not None and "screen" in self.analysis.done:
+            return "screen"  # even if that gave no result
+        steps = [self.analysis.step if self.analysis else "data"]
+        steps += [self._until] * (self.worker.busy or self.analysis is None)
+        return max(steps, key=STEPS.index)
 
     def _redo(self, experiment: Experiment) -> None:
         self.set_experiment(experiment)
-        self.run("screen" if self.analysis and self.analysis.result else "traces")
+        self.run(self._step_reached())
+
+    def _remember_said(self, text: str, is_error: bool) -> None:
+        self._last_said = text
 
     def _finished(self, analysis: Analysis) -> None:
         experiment, before = self.experiment, self.analysis
         proposed = experiment.cells.segment or experiment.traces.reporters
         if analysis.step == "data" and not proposed:
             segment, reporters = propose_roles(analysis.fields[0].movie.channel_names)
+            is_stored = experiment == self._stored
             experiment = experiment.with_options({"segment": segment, "reporters": reporters})
+            self._stored = experiment if is_stored else self._stored
         # Settings that cannot be screened leave the last result of these traces in place, as stale.
         if not (analysis.problem and before and before.traces is analysis.traces and before.result):
             self._adopt(analysis, experiment)
+        if self._view_to_restore:
+            view, self._view_to_restore = self._view_to_restore, {}
+            self.view_restored.emit(view)
         problems = analysis.left_out
         if analysis.problem or problems:
             self.said.emit(" ".join([analysis.problem, *problems[:2]]).strip(), True)

@@ -31,7 +31,8 @@ from napari_te.model.reading import (
 from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.saving import readings_of
 from napari_te.plugin.forms import button, narrow, row, text_label
-from napari_te.plugin.session import Session, without_flags
+from napari_te.plugin.session import Session
+from napari_te.plugin.wording import without_flags
 from napari_te.report.readings import describe_size, shown_columns, sketch
 
 ROW_HEIGHT, NARROWEST, WIDEST = 20, 72, 260

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from threading import Event, Thread
 from typing import Any
 
@@ -45,6 +46,8 @@ class Worker(QObject):
         self._stop = Event()
         self._report = self._shown = ("", 0, 0)
         self._then: Callable[[Any], None] = lambda outcome: None
+        self._must_finish = False
+        self._waiting: list[Callable[[], None]] = []
         self._timer = QTimer(self)
         self._timer.setInterval(POLL_MS)
         self._timer.timeout.connect(self._poll)
@@ -56,8 +59,20 @@ class Worker(QObject):
         """Whether a task is under way."""
         return self._future is not None
 
-    def start(self, task: Task, then: Callable[[Any], None], title: str = "Working") -> None:
-        """Run `task`, and give its outcome to `then` on the GUI thread."""
+    def start(
+        self,
+        task: Task,
+        then: Callable[[Any], None],
+        title: str = "Working",
+        must_finish: bool = False,
+    ) -> None:
+        """Run `task`, and give its outcome to `then` on the GUI thread.
+
+        A task that `must_finish`, such as saving, makes later ones wait instead of giving way.
+        """
+        if self.holds_up(partial(self.start, task, then, title, must_finish)):
+            return
+        self._must_finish = must_finish
         self._stop.set()
         self._stops[0] = self._stop = stop = Event()
         future: Future = Future()
@@ -81,8 +96,15 @@ class Worker(QObject):
         self._timer.start()
         self.busy_changed.emit(True)
 
+    def holds_up(self, action: Callable[[], None]) -> bool:
+        """Whether a task must finish first. If so, `action` is called after it."""
+        if self._must_finish:
+            self._waiting.append(action)
+        return self._must_finish
+
     def cancel(self) -> None:
         """Stop the task at its next report of progress."""
+        self._waiting.clear()
         self._stop.set()
         self._finish()
 
@@ -92,7 +114,7 @@ class Worker(QObject):
             _run_events()
 
     def _finish(self) -> None:
-        self._future = None
+        self._future, self._must_finish = None, False
         self._timer.stop()
         self.busy_changed.emit(False)
 
@@ -103,11 +125,14 @@ class Worker(QObject):
             self._shown = self._report
             self.progressed.emit(*self._shown)
         if future.done():
+            waiting, self._waiting = self._waiting, []
             self._finish()
             if (error := future.exception()) is None:
                 self._then(future.result())
             elif not isinstance(error, Cancelled):
                 self.failed.emit(error)
+            for action in waiting:
+                action()
 
 
 def while_responsive(task: Callable[[], Any]) -> Any:

@@ -4,6 +4,11 @@ import sys
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def _own_recovery_copies(tmp_path, monkeypatch):
+    monkeypatch.setenv("NAPARI_TE_RECOVERY", str(tmp_path / "recovery"))
+
+
 @pytest.fixture
 def gui(qtbot):
     """A real viewer with the panel. Exceptions in Qt's event loop fail the test."""

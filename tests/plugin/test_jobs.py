@@ -265,7 +265,7 @@ def test_errors_are_messages_and_earlier_results_stay(screened, tmp_path):
     diameter = gui.panel.cells.forms["cells"].widgets["diameter"].native
     gui.type(diameter, "wide")
     gui.click(gui.panel.run_all)
-    assert "diameter" in gui.panel.message.text()
+    assert "Diameter" in gui.panel.message.text()
     gui.type(diameter, "")
     assert gui.session.state("screen") == "done"
     gui.open_page(gui.panel.screening)

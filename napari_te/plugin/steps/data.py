@@ -18,7 +18,7 @@ from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.plugin.forms import Fold, button, row
 from napari_te.plugin.inputs_table import InputsTable
 from napari_te.plugin.open_layers import chosen_images, opener
-from napari_te.plugin.session import Session, without_flags
+from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
 from napari_te.plugin.table_preview import TablePreview
 from napari_te.report.describe import describe_inputs
@@ -102,6 +102,10 @@ class DataPage(Page):
         if session.state("data") != "done" and self._attempted != self._reading():
             self.timer.start(TYPING_PAUSE_MS)
 
+    def forget(self) -> None:
+        super().forget()
+        self._attempted = None
+
     def need(self) -> str:
         if self.session.experiment.inputs:
             return ""
@@ -112,7 +116,7 @@ class DataPage(Page):
 
     def outcome(self) -> str:
         analysis = None if self.preview.refusal else self.session.analysis
-        return without_flags(describe_inputs(analysis, most=4)) if analysis else ""
+        return describe_inputs(analysis, most=4) if analysis else ""
 
     def _change_reading(self, settings: TableSettings) -> None:
         self.session.set_experiment(self.session.experiment.changed(table=settings))

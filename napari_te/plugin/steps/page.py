@@ -9,6 +9,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import GROUPS
 from napari_te.plugin.forms import Form, text_label
 from napari_te.plugin.session import Session
+from napari_te.plugin.wording import without_flags
 
 
 class Page(QScrollArea):
@@ -33,6 +34,7 @@ class Page(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         session.edited.connect(self.refresh)
         session.analysed.connect(self.refresh)
+        session.reset.connect(self.forget)
 
     def form(self, group: str, **options: Any) -> Form:
         """A form for one group of settings, kept in step with the session."""
@@ -79,7 +81,11 @@ class Page(QScrollArea):
         stale = "The settings have changed since this was worked out.\n" * (
             self.session.state(self.step) == "stale"
         )
-        self.status.setText(self.mistake or self.need() or stale + self.outcome())
+        self.status.setText(without_flags(self.mistake or self.need() or stale + self.outcome()))
+
+    def forget(self) -> None:
+        """Drop what belonged to the last analysis, such as something typed that is not valid."""
+        self._shown, self.mistake = {}, ""
 
     def reloaded(self, group: str) -> None:
         """Called when a group's settings were changed from elsewhere."""
