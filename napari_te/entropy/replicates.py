@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from napari_te.model.gates import find_feature, numbers_of
+from napari_te.model.cell_table import find_feature, numbers_of
 
 COLUMNS = [
     *("feature", "condition", "reference", "n_cells", "n_replicates", "mean", "reference_mean"),

@@ -14,7 +14,7 @@ Plate = dict[str, tuple[str, str]]
 """By well, as B3: the condition and the replicate, which may be ""."""
 Rows = list[list[str]]
 MAX_BYTES, MAX_ROWS = 10_000_000, 10_000
-_WELL = r"([a-p])[ _-]?0?([1-9]|1\d|2[0-4])"
+_WELL = r"([a-p])[ _-]{0,3}0?([1-9]|1\d|2[0-4])"
 _REPLICATE = re.compile(r"rep(licate)?s?|day|dish|experiment", re.IGNORECASE)
 
 

@@ -1,21 +1,13 @@
 """Gates: rules that pick cells by their features. They are text, so they fit any dataset."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
-
-import numpy as np
-import pandas as pd
-
-from napari_te.model.errors import InputError
 
 GATED = "gated"
 """The reason of a cell that a gate excludes starts with this."""
 GATED_BY_RESPONSE = f"{GATED} by its response"
 """Such a gate can create links, so the screen also looks at the cells that it excludes."""
 FORMS = "ERK_peak=1.2: (from 1.2 on), area=200:900 or ERK_responded=yes"
-WORDS = {"yes": "true", "no": "false"}
 
 
 @dataclass(frozen=True)
@@ -42,11 +34,6 @@ class Range:
             return f"{self.feature} ≤ {high}" if self.high < math.inf else f"any {self.feature}"
         return f"{self.feature} {f'≥ {low}' if math.isinf(self.high) else f'from {low} to {high}'}"
 
-    def contains(self, cells: pd.DataFrame) -> np.ndarray:
-        """(cell,). A cell that lacks the feature is outside."""
-        values = numbers_of(cells, self.feature)
-        return (values >= self.low) & (values <= self.high)
-
 
 @dataclass(frozen=True)
 class OneOf:
@@ -67,26 +54,6 @@ class OneOf:
         """In words."""
         return f"{self.feature} = {self.values}"
 
-    def contains(self, cells: pd.DataFrame) -> np.ndarray:
-        """(cell,). A cell that lacks the feature is outside."""
-        column = cells[find_feature(self.feature, cells.columns)]
-        if column.dtype.kind == "f":
-            raise InputError(f"{self.feature} needs a range, as in {self.feature}=1.2:3.5.")
-        codes, found = pd.factorize(column)
-        names = [str(name).casefold() for name in found]
-        whole = self.values.casefold()
-        wanted = [whole] if whole in names else [part.strip() for part in whole.split(",")]
-        if column.dtype.kind == "b":
-            wanted = [WORDS.get(word, word) for word in wanted]
-            is_known = set(wanted) <= set(WORDS.values())
-        else:
-            is_count = column.dtype.kind in "iu"
-            is_known = all(map(str.isdecimal if is_count else names.__contains__, wanted))
-        if not is_known:
-            choices = ", ".join(str(name) for name in found[:12] if name != "") or "none yet"
-            raise InputError(f"No cell has {self.describe()}. Its values are: {choices}.")
-        return np.append(np.isin(names, wanted), False)[codes]
-
 
 @dataclass(frozen=True)
 class Lasso:
@@ -102,13 +69,6 @@ class Lasso:
     def describe(self) -> str:
         """In words."""
         return f"{' and '.join(self.features)} within a drawn outline"
-
-    def contains(self, cells: pd.DataFrame) -> np.ndarray:
-        """(cell,). A cell that lacks either feature is outside."""
-        from skimage.measure import points_in_poly
-
-        points = np.stack([numbers_of(cells, name) for name in self.features], axis=1)
-        return points_in_poly(np.nan_to_num(points), self.corners) & np.isfinite(points).all(axis=1)
 
 
 Gate = Range | OneOf | Lasso
@@ -147,24 +107,6 @@ def parse_group(text: str) -> tuple[str, Gate]:
     if not name.strip() or "=" in name:
         raise ValueError(f"write a group as NAME:GATE, such as strong:ERK_peak=1.2:, not {text!r}")
     return name.strip(), parse_gate(gate)
-
-
-def find_feature(name: str, columns: Sequence[str] | pd.Index) -> str:
-    """The column of that name, in any letter case."""
-    matches = [column for column in columns if column.casefold() == name.casefold()]
-    if name in columns or len(matches) == 1:
-        return name if name in columns else matches[0]
-    likely = get_close_matches(name, list(columns), 4, 0.5)
-    hint = f"Did you mean {' or '.join(likely)}?" if likely else f"There are: {', '.join(columns)}."
-    raise InputError(f"The cells have no feature named {name}. {hint}")
-
-
-def numbers_of(cells: pd.DataFrame, feature: str) -> np.ndarray:
-    """(cell,): a feature's values, with NaN where a cell lacks it."""
-    column = cells[find_feature(feature, cells.columns)]
-    if column.dtype.kind not in "fiub":
-        raise InputError(f"{feature} holds names, and here numbers are needed.")
-    return column.to_numpy(float, na_value=np.nan)
 
 
 def _finite(text: str) -> float:

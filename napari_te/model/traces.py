@@ -197,9 +197,9 @@ class Traces:
 
     @property
     def onset(self) -> float | None:
-        """When the baseline ends: at the stimulus, or without one at the first event."""
-        if self.stimulus_time is not None:
-            return self.stimulus_time
+        """When the baseline ends: at the stimulus, or time 0 of a table, or the first event."""
+        if self.stimulus_time is not None or self.times[0] < 0:
+            return self.stimulus_time or 0.0
         return min(self.events.values(), default=None)
 
     def select(self, cells: Any) -> "Traces":

@@ -60,12 +60,12 @@ class Analysis:
     @property
     def traces(self) -> Traces | None:
         """With the edits, the baseline correction and the gates."""
-        return self.output("gate").traces if "gate" in self.done else None
+        return gated.traces if (gated := self.output("gate")) else None
 
     @property
     def cells(self) -> pd.DataFrame | None:
         """As cells.csv: each cell's measures and features, row for row with `traces`."""
-        return self.output("gate").cells if "gate" in self.done else None
+        return gated.cells if (gated := self.output("gate")) else None
 
     @cached_property
     def cell_comparison(self) -> pd.DataFrame | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from napari_te.io.identity import Files
 from napari_te.io.plates import Plate, read_plate, wells_in
 from napari_te.model.errors import InputError
+from napari_te.model.experiment import Experiment
 from napari_te.model.long_form import KEYS
 from napari_te.model.settings.base import SECONDS_IN
 from napari_te.model.settings.workbench import LayoutSettings, parse_event, parse_pair
@@ -50,6 +51,23 @@ def arranged_cells(cells: pd.DataFrame, settings: LayoutSettings) -> pd.DataFram
             " the same names. Give their inputs that condition instead, or other replicates."
         )
     return cells
+
+
+def renamed(experiment: Experiment, old: str, new: str) -> Experiment:
+    """With a condition under another name, in all the settings that name it."""
+    layout, control = experiment.layout, experiment.screen.control
+    names = dict(map(parse_pair, layout.rename))
+    sources = [source for source, name in names.items() if name == old] or [old]
+    names |= dict.fromkeys(sources, new)
+    colours = {new if own == old else own: c for own, c in map(parse_pair, layout.colours)}
+    return experiment.with_options(
+        {
+            "rename": {source: name for source, name in names.items() if source != name},
+            "order": [new if name == old else name for name in layout.order],
+            "colours": colours,
+            "control": new if control == old else control,
+        }
+    )
 
 
 def check_conditions(names: Sequence[str], conditions: Sequence[str]) -> None:

@@ -11,10 +11,11 @@ from napari_te.entropy.checks import check_names
 from napari_te.imaging.cell_measures import measure_names
 from napari_te.imaging.cells import check_masks
 from napari_te.io.errors import require_file
+from napari_te.model.cell_table import find_feature
 from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
-from napari_te.model.gates import find_feature, parse_gate, parse_group
+from napari_te.model.gates import parse_gate, parse_group
 from napari_te.model.long_form import PLACE
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces

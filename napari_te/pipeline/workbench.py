@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from napari_te.model.gates import find_feature
+from napari_te.model.cell_table import find_feature
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
 from napari_te.model.traces import Traces

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from napari_te.entropy.replicates import replicate_means
+from napari_te.model.cell_table import find_feature, numbers_of
 from napari_te.model.errors import InputError
-from napari_te.model.gates import GATED, find_feature, numbers_of
+from napari_te.model.gates import GATED
 from napari_te.plots.drawing import FONT_SIZE, Drawing, short
 
 MOST_FEATURES, MOST_COLUMNS = 12, 3

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from napari_te.entropy.replicates import PAIRED, WELCH
 from napari_te.model.gates import GATED_BY_RESPONSE, parse_gate, parse_group
 from napari_te.model.settings.reporters import SPEED
+from napari_te.model.settings.workbench import STIMULUS
 from napari_te.model.timegrid import display_unit
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
@@ -56,8 +57,8 @@ def _features(analysis: Analysis, traces: Traces) -> Iterator[str]:
     elif frames:
         baseline = f"its mean over frames {frames[0]} to {frames[1]}"
     else:
-        is_stimulus = traces.stimulus_time is not None or not traces.events
-        baseline = f"its mean before {'the stimulus' if is_stimulus else 'the first event'}"
+        names = [name for name, time in traces.moments.items() if time == traces.onset]
+        baseline = f"its mean before {[*names, 'time 0'][0].replace(STIMULUS, 'the stimulus')}"
     least = " or ".join(f"{size:g}" for size in sizes) or f"{RESPONSE_IN_SDS:g} SDs of its noise"
     yield (
         f"Each cell's amplitude and area under the curve were taken above {baseline}; it responded"

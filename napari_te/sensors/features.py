@@ -114,10 +114,10 @@ def _spans(traces: Traces, baseline: Sequence[int]) -> Mapping[str, slice]:
     starts = {name: int(nearest_slots(traces.times, t)) for name, t in traces.moments.items()}
     if traces.onset is not None:
         first = int(nearest_slots(traces.times, traces.onset))
-    else:  # a table's times may count from its stimulus
-        first = baseline[1] + 1 if baseline else int(np.searchsorted(traces.times, 0))
+    else:
+        first = baseline[1] + 1 if baseline else 0
     spans = {"": slice(min(first, len(traces.times) - 1), None)}
-    if len(starts) > 1:
+    if traces.events:
         ends = pairwise([*starts.values(), len(traces.times)])
         for name, (start, stop) in zip(starts, ends, strict=True):
             spans[f"_after_{name.replace(' ', '_')}"] = slice(start, max(stop, start + 1))

@@ -5,14 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_te.model.gates import (
-    GATED,
-    GATED_BY_RESPONSE,
-    Gate,
-    find_feature,
-    parse_gate,
-    parse_group,
-)
+from napari_te.model.cell_table import find_feature, inside
+from napari_te.model.gates import GATED, GATED_BY_RESPONSE, Gate, parse_gate, parse_group
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
 from napari_te.sensors.features import NAMING, Features
@@ -48,7 +42,7 @@ def apply_gates(
     reasons = cells["excluded"].to_numpy(object, copy=True)
     # Those on a response come last, so that lifting them leaves the others in force.
     for gate, side in sorted(gates, key=lambda pair: picks_responses(pair[0])):
-        is_out = (gate.contains(cells) == (side == "inside")) & (reasons == "")
+        is_out = (inside(gate, cells) == (side == "inside")) & (reasons == "")
         cause = GATED_BY_RESPONSE if picks_responses(gate) else GATED
         reasons[is_out] = f"{cause}: {side} {gate.describe()}"
     gated = replace(traces, cells=traces.cells.assign(excluded=reasons))
@@ -62,7 +56,7 @@ def table_of_cells(
     names = traces.cells.assign(**{GROUP: ""})[list(NAMING)]
     cells = pd.concat([names, features.table], axis=1)
     for name, gate in map(parse_group, settings.groups):
-        cells.loc[gate.contains(cells), GROUP] = name
+        cells.loc[inside(gate, cells), GROUP] = name
     if by_hand is not None:
         cells[GROUP] = np.where(by_hand == "", cells[GROUP], by_hand)
     return cells

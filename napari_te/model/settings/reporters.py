@@ -88,15 +88,18 @@ class Reporter(Settings):
         missing = [
             what
             for what, absent in {
-                "d or donor_only": self.d is None and self.donor_only is None,
-                "a or acceptor_only": self.a is None and self.acceptor_only is None,
-                "g": self.g is None and self.kind == "efficiency",
+                "its donor bleed-through or a donor-only movie": self.d is None
+                and self.donor_only is None,
+                "its acceptor bleed-through or an acceptor-only movie": (
+                    self.a is None and self.acceptor_only is None
+                ),
+                "its G factor": self.g is None and self.kind == "efficiency",
             }.items()
             if absent and self.needs_calibration
         ]
         if missing:
             example = f"{self.name}={self.kind}:{'/'.join(self.channels)},d=0.55,a=0.08,g=2"
-            raise ValueError(f"{self.name} needs {', and '.join(missing)}, as in {example}")
+            raise ValueError(f"{self.name} needs {', and '.join(missing)} (--reporter {example})")
         return self
 
 

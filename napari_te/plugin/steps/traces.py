@@ -9,14 +9,18 @@ from qtpy.QtWidgets import QComboBox, QFileDialog
 
 from napari_te.io.images import write_movie
 from napari_te.model.progress import Progress
+from napari_te.model.settings.workbench import GateSettings
 from napari_te.plugin.background_region import BackgroundButton
 from napari_te.plugin.forms import Fold, button, narrow, row
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.reporters import ReporterList
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.plugin.workbench.window import Workbench
 from napari_te.report.describe import describe_traces
 from napari_te.report.images import ReporterImages
+
+ON_THE_WORKBENCH = ("plate", "rename", "order", "colours")
 
 
 class TracesPage(Page):
@@ -33,6 +37,15 @@ class TracesPage(Page):
             self.form("traces", without=["reporters"]),
             self.form("measure", fold=False),
             self.form("quality", fold=False),
+        )
+        events = self.form("layout", without=ON_THE_WORKBENCH)
+        events.widgets["events"].native.setPlaceholderText("such as MEKi@18")
+        self.workbench: Workbench | None = None
+        self.open_workbench = button(
+            "Cells and gates…",
+            "A table of the cells and their responses, gates that select among them, and the"
+            " conditions' names, order and colours.",
+            self._show_workbench,
         )
         self.picture = narrow(QComboBox())
         self.picture.setToolTip(
@@ -52,9 +65,10 @@ class TracesPage(Page):
         )
         self._movies_only[2].layout().setStretch(0, 1)
         self.lay_out(
+            self.open_workbench,
             self.reporters,
             traces,
-            Fold("Baseline, bleaching and unmixing", traces.more),
+            Fold("Events, baseline, bleaching and unmixing", events, traces.more),
             *self._movies_only,
             self.status,
         )
@@ -84,9 +98,12 @@ class TracesPage(Page):
         self.forms["measure"].offer("grow_into", self.channel_names())
         for part in self._movies_only:
             part.setVisible(analysis is None or bool(analysis.fields))
+        has_cells = analysis is not None and analysis.cells is not None
+        self.open_workbench.setVisible(has_cells or self.session.experiment.gates != GateSettings())
         self.picture.clear()
         self.picture.addItem("Show the channels", "")
-        for name in analysis.traces.reporters if analysis and analysis.traces else ():
+        sensors = analysis.experiment.traces.sensors if analysis and analysis.traces else ()
+        for name in (sensor.name for sensor in sensors):
             self.picture.addItem(f"Show {name} in colour", name)
         self.picture.setCurrentIndex(max(self.picture.findData(self._link.reporter), 0))
         self.export.setEnabled(bool(self.picture.currentData()))
@@ -114,6 +131,11 @@ class TracesPage(Page):
             write_movie(path, replace(movie, read_plane=read))
 
         self.session.worker.start(write, lambda _: self.session.said.emit(f"Saved {path}.", False))
+
+    def _show_workbench(self) -> None:
+        self.workbench = self.workbench or Workbench(self._link.viewer, self.session, self)
+        self.workbench.show()
+        self.workbench.raise_()
 
     def _on_picture(self) -> None:
         self._link.show_reporter(self.picture.currentData())

@@ -1,0 +1,1 @@
+"""The window with the table of cells, the gates and the conditions."""

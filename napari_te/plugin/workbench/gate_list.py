@@ -1,0 +1,58 @@
+"""The gates that are in force: each can be typed over, or taken away."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QWidget
+
+from napari_te.model.errors import InputError
+from napari_te.model.settings.workbench import GateSettings
+from napari_te.plugin.forms import button
+from napari_te.plugin.session import Session
+
+TITLES = {"keep": "Keep only", "exclude": "Exclude", "groups": "Group"}
+
+
+class GateList(QWidget):
+    """It follows the settings, so a gate that no longer fits the cells can still be removed."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._shown = session, GateSettings()
+        self.lines: list[tuple[QLabel, QLineEdit, QWidget]] = []
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(3)
+        self._grid.setColumnStretch(1, 1)
+        session.edited.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if (gates := self._session.experiment.gates) == self._shown:
+            return
+        for widget in (widget for line in self.lines for widget in line):
+            widget.blockSignals(True)
+            widget.hide()
+            widget.deleteLater()
+        self._shown, self.lines = gates, []
+        for setting, title in TITLES.items():
+            for text in getattr(gates, setting):
+                box = QLineEdit(text)
+                box.setCursorPosition(0)
+                box.setToolTip("<p>Type over the numbers to move the gate.</p>")
+                box.editingFinished.connect(partial(self._retype, setting, text, box))
+                remove = button("✕", "Remove this gate.", partial(self._replace, setting, text, ""))
+                self.lines.append((QLabel(title), box, remove))
+                for at, widget in enumerate(self.lines[-1]):
+                    self._grid.addWidget(widget, len(self.lines), at)
+
+    def _retype(self, setting: str, text: str, box: QLineEdit) -> None:
+        if box.text() != text:
+            self._replace(setting, text, box.text())
+
+    def _replace(self, setting: str, old: str, new: str) -> None:
+        experiment = self._session.experiment
+        texts = [new if text == old else text for text in getattr(experiment.gates, setting)]
+        try:
+            self._session.apply(experiment.with_options({setting: texts}))
+        except InputError as error:
+            self._session.report(error)
