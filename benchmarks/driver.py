@@ -12,6 +12,7 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 class Driver:
@@ -65,6 +66,22 @@ class Driver:
             QTest.keyClick(box, Qt.Key.Key_Down if box.currentIndex() < wanted else Qt.Key.Key_Up)
         self.settle()
 
+    def pick(self, box, text):
+        """Open a drop-down list and take one entry, without passing over the others."""
+        assert box.isEnabled()
+        box.showPopup()
+        box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
+        assert box.view().currentIndex().isValid(), text
+        QTest.keyClick(box.view(), Qt.Key.Key_Return)
+        self.settle()
+
+    def press(self, key):
+        """A key, while the image has the focus."""
+        self.canvas.window().activateWindow()
+        self.canvas.setFocus()
+        self.wait(self.canvas.window().isActiveWindow, 5)
+        QTest.keyClick(self.canvas, key)
+
     def drop(self, *paths):
         content = QMimeData()
         content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
@@ -73,7 +90,7 @@ class Driver:
         )
         self.settle()
 
-    def click_image(self, y, x):
+    def click_image(self, y, x, shift=False):
         """Click the movie at a pixel."""
         camera = self.viewer.scene.camera
         world = np.array(self.panel.link.layer("cells").data_to_world((0, y, x))[-2:])
@@ -81,7 +98,7 @@ class Driver:
         place = QPoint(
             round(self.canvas.width() / 2 + right), round(self.canvas.height() / 2 + down)
         )
-        QTest.mouseClick(self.canvas, LEFT, PLAIN, place)
+        QTest.mouseClick(self.canvas, LEFT, SHIFT if shift else PLAIN, place)
 
     def click_plot(self, canvas, index, target=0):
         """Click one of a plot's points; returns the cell or row that it stands for."""

@@ -132,6 +132,16 @@ def fit_background(image: np.ndarray, space: OpenSpace, degrees: Degrees) -> np.
     return rows @ grid @ columns.T
 
 
+def fitted_places(image: np.ndarray, space: OpenSpace, degrees: Degrees) -> np.ndarray:
+    """A mask of the pixels on which `fit_background` rests."""
+    blocks, places = np.zeros(space.free.shape, bool), np.zeros(image.shape, bool)
+    if (fit := _fit(image, shrink(image, space.block), space, degrees)) is not None:
+        blocks.ravel()[fit.blocks] = True
+    pixels = blocks.repeat(space.block, 0).repeat(space.block, 1)[: len(image), : image.shape[1]]
+    places[: len(pixels), : pixels.shape[1]] = pixels
+    return places
+
+
 def background_noise(image: np.ndarray, space: OpenSpace) -> float:
     """The noise SD of one pixel, in the darker places outside the masks."""
     blocks = np.flatnonzero(~space.occupied)

@@ -1,6 +1,6 @@
 """From a movie, or from labels made elsewhere, to tracked cells, one frame after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -60,8 +60,9 @@ def _with_doubts(tracked: TrackedFrame, found: Objects) -> TrackedFrame:
 def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[TrackedFrame]:
     """Track labels from another tool, unless they already are; their outlines stay as given."""
     check_masks(movie, masks)
-    if masks.shape[0] == 1:
-        labels = _as_labels(masks, 0)
+    still = still_regions(map(masks.read, range(masks.shape[0])), masks.shape)
+    if still is not None:
+        labels = _as_labels(replace(masks, read=lambda _: still), 0)
         yield from (TrackedFrame(labels) for _ in range(movie.shape[0]))
         return
     choice = settings.labels_tracked
@@ -70,6 +71,25 @@ def adopt_masks(movie: Movie, masks: Masks, settings: CellSettings) -> Iterator[
     for frame in range(movie.shape[0]):
         objects = Objects.of(_as_labels(masks, frame))
         yield tracker.add(objects, objects.ids if tracked or frame == 0 else None)
+
+
+def still_regions(planes: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarray | None:
+    """The regions for all frames of a (frame, y, x) stack; None if it is a time course.
+
+    Regions are drawn once each, on whichever frame shows the cell best. A time course fills most
+    frames, and has its labels, or its places, again and again.
+    """
+    merged, n_drawn = None, 0
+    for plane in (plane for plane in planes if plane.any()):
+        n_drawn += 1
+        if merged is None:
+            merged = plane
+            continue
+        is_again = merged[plane != 0].any() or np.isin(plane[plane != 0], merged[merged != 0]).any()
+        if is_again or 2 * n_drawn > shape[0]:
+            return None
+        merged = merged + plane
+    return np.zeros(shape[1:], np.int32) if merged is None else merged
 
 
 def check_masks(movie: Movie, masks: Masks) -> None:

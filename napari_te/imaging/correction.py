@@ -102,6 +102,15 @@ class Corrections:
         image -= background
         return Corrected(image, background, noise, unseen)
 
+    def background_places(self, plane: Corrected, channel: int, space: OpenSpace) -> np.ndarray:
+        """A mask of the pixels from which a plane's background was taken."""
+        if (surface := self._surfaces[channel]) is not None:
+            return backgrounds.fitted_places(plane.image + plane.background, space, surface)
+        places = np.zeros(plane.image.shape, bool)
+        if self._region is not None:
+            places[self._region] = space.is_free(*self._region)
+        return places
+
     def keeps_background(self, channel: int) -> bool:
         """Whether what is subtracted, if anything, does not follow the frames."""
         return self._surfaces[channel] is None and self._region is None

@@ -16,6 +16,7 @@ from napari_te.model.movie import Movie
 from napari_te.model.settings.measuring import MeasureSettings
 
 BEYOND_THE_MASK = ("ring", "cytoplasm")
+BACKGROUND = "background"
 
 
 class FrameMeasurer:
@@ -108,6 +109,27 @@ class FrameMeasurer:
         regions = self._regions(objects, self._correct(frame, objects))
         return getattr(regions, region).paint(objects.ids.astype(np.int32))
 
+    @property
+    def measured_regions(self) -> list[str]:
+        """Those that are summed; and first the background, if it is taken from the image."""
+        follows = not all(map(self._corrections.keeps_background, self._corrections.channels))
+        return [BACKGROUND] * follows + sorted({probe.region for probe in self._probes})
+
+    def measured_pixels(self, frame: int, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """For each of the `measured_regions`, a mask of the pixels that count for any reporter."""
+        objects = Objects.of(labels)
+        planes, space = self._correct(frame, objects), self._corrections.open_space(objects)
+        regions = self._regions(objects, planes)
+        masks = {name: np.zeros(labels.shape, bool) for name in self.measured_regions}
+        for channel, plane in planes.items() if BACKGROUND in masks else ():
+            masks[BACKGROUND] |= self._corrections.background_places(plane, channel, space)
+        for probe in self._probes:
+            images = [planes[channel].image for channel in probe.channels]
+            pixels = _region_of(probe, regions, images).pixels
+            lost = np.isnan([image.ravel()[pixels] for image in images]).any(axis=0)
+            masks[probe.region].ravel()[pixels[~lost]] = True
+        return masks
+
     def _correct(self, frame: int, objects: Objects) -> dict[int, Corrected]:
         space = self._corrections.open_space(objects)
         return {c: self._corrections.correct(frame, c, space) for c in self._corrections.channels}
@@ -127,10 +149,15 @@ def _for_the_net(plane: Corrected, nuclei: Objects) -> tuple[np.ndarray, np.ndar
     return np.nan_to_num(image, nan=saturated), (nuclei.numbered > 0).astype(np.float32)
 
 
-def _sum(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Columns:
+def _region_of(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Objects:
     region: Objects = getattr(regions, probe.region)
     if probe.region in BEYOND_THE_MASK and region is regions.ring:
-        region = without_background(region, sum(images[1:], start=images[0]))
+        return without_background(region, sum(images[1:], start=images[0]))
+    return region
+
+
+def _sum(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Columns:
+    region = _region_of(probe, regions, images)
     values = np.array([image.ravel()[region.pixels] for image in images])
     # A pixel that is saturated in one channel leaves them all.
     lost = np.flatnonzero(np.isnan(values).any(axis=0))

@@ -16,6 +16,7 @@ from uuid import uuid4
 import platformdirs
 from filelock import FileLock, Timeout
 
+from napari_te.io.drawn_labels import drawings
 from napari_te.io.experiments import absolute, map_paths
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import STEPS, Experiment
@@ -109,7 +110,11 @@ def left_behind() -> list[LeftBehind]:
 def hand_work(experiment: Experiment) -> dict[str, tuple[Any, ...]]:
     """What would take a user long to do again, by what one such thing is called."""
     gates = experiment.gates
-    return {"edit": experiment.edits, "gate": (*gates.keep, *gates.exclude, *gates.groups)}
+    return {
+        "edit": experiment.edits,
+        "gate": (*gates.keep, *gates.exclude, *gates.groups),
+        "drawing": tuple(one for row in experiment.inputs for one in drawings(row.labels).values()),
+    }
 
 
 def _lock_of(path: Path) -> FileLock:

@@ -12,8 +12,9 @@ import numpy as np
 from napari_te.imaging.cells import adopt_masks, find_cells
 from napari_te.imaging.outlining import FramesToOutline
 from napari_te.io.cache import Arrays, Entry
+from napari_te.io.drawn_labels import decode, drawings, is_drawn
 from napari_te.io.experiments import LAYER
-from napari_te.io.identity import Files, Pixels, Source
+from napari_te.io.identity import Files, Pixels, Source, digest
 from napari_te.io.images import write_labels
 from napari_te.io.labels import as_masks, read_masks
 from napari_te.io.movies import read_movies
@@ -98,12 +99,14 @@ class Outlines:
 class GivenLabels:
     """Labels that take the place of the segmentation."""
 
-    source: Source
+    source: Source | None
     read: Callable[[Movie], Masks]
+    drawing: str = ""
+    """Regions drawn by hand have no source: the experiment holds them."""
 
     def identity(self) -> str:
         """Of their content."""
-        return self.source.identity()
+        return self.source.identity() if self.source else digest(self.drawing)
 
 
 def find_all_cells(
@@ -115,7 +118,7 @@ def find_all_cells(
         model = work.watch(Files([settings.cellpose_model]))
     for field in opened.fields:
         given = given_labels(labels[field.row], field, work)
-        if given is not None:
+        if given is not None and given.source is not None:
             work.watch(given.source)
         channels = [field.movie.channel(channel) for channel in settings.segment]
         jobs.append((field, (settings.changed(segment=channels), given, model)))
@@ -131,6 +134,9 @@ def given_labels(labels: str | None, field: Field, work: Work) -> GivenLabels | 
     """The layer or the file that an input's `labels` name for one of its fields."""
     if not labels:
         return None
+    if is_drawn(labels):
+        drawing = drawings(labels).get(field.name, "")
+        return GivenLabels(None, partial(_drawn_masks, drawing), drawing)
     if not labels.startswith(LAYER):
         path = Path(labels.replace("{name}", field.name))
         return GivenLabels(Files([path]), partial(read_masks, path))
@@ -141,6 +147,11 @@ def given_labels(labels: str | None, field: Field, work: Work) -> GivenLabels | 
         return work.layers[name](MovieSettings())
 
     return GivenLabels(Pixels(name, movies), lambda movie: as_masks(movies()[0]))
+
+
+def _drawn_masks(drawing: str, movie: Movie) -> Masks:
+    image = decode(drawing, movie.name, movie.shape[2:])
+    return Masks(f"drawn in {movie.name}", (1, *movie.shape[2:]), lambda _: image)
 
 
 def _track(
@@ -172,8 +183,13 @@ def _track(
             yield frame.labels
 
     write_labels(effort.image, labels(), (movie.shape[0], *movie.shape[2:]))
-    if given is not None and not given.source.is_confirmed():
+    if given is not None and given.source is not None and not given.source.is_confirmed():
         raise given.source.changed_meanwhile()
+    if not highest and given is not None:
+        raise InputError(
+            f"No cell is drawn or labelled in {movie.name}. Draw around its cells, or have them"
+            " found automatically."
+        )
     if not highest:
         raise InputError(
             f"No cells found in {movie.name}. Check the channel in which cells are found; "

@@ -6,12 +6,14 @@ import numpy as np
 from qtpy.QtWidgets import QPushButton
 
 from napari_te.model.drawn_regions import DrawnRegion, parse_regions, regions_of, write_regions
-from napari_te.plugin.layer_data import placed
+from napari_te.plugin.drawing import outlines_of
+from napari_te.plugin.events import listen
+from napari_te.plugin.layer_data import DRAWN_IN, placed
 from napari_te.plugin.session import Session
 
 DRAW, USE = "Draw a background region", "Use the drawn regions"
 NAME = "background region"
-CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
+CORNERS_OF_AN_ELLIPSE = 12  # few, as they are written into a form
 
 
 class BackgroundButton(QPushButton):
@@ -19,16 +21,31 @@ class BackgroundButton(QPushButton):
 
     def __init__(self, viewer: Any, session: Session) -> None:
         super().__init__(DRAW)
-        self._viewer, self._session, self._field = viewer, session, ""
+        self._viewer, self._session = viewer, session
+        self._movie: Any = None
         self.setToolTip(
             "<p>Draw around places without cells in this field. Their mean is then its background"
             " in each frame. Delete all the shapes to go back to auto.</p>"
         )
         self.clicked.connect(self._on_click)
+        session.reset.connect(self._give_up)
+        listen(self, viewer.layers.events.removed, self._show_state)
+
+    def _layer(self) -> Any:
+        return next(
+            (own for own in self._viewer.layers if own.metadata.get(DRAWN_IN) == NAME), None
+        )
+
+    def _show_state(self) -> None:
+        if self._layer() is None:
+            self.setText(DRAW)
+
+    def _give_up(self) -> None:
+        if (layer := self._layer()) is not None:
+            self._viewer.layers.remove(layer)
 
     def _on_click(self) -> None:
-        layer = next((own for own in self._viewer.layers if NAME in own.metadata), None)
-        if layer is not None and self.text() == USE:
+        if (layer := self._layer()) is not None and self.text() == USE:
             self._use(layer)
         elif self._session.field is not None:
             self._begin()
@@ -37,29 +54,20 @@ class BackgroundButton(QPushButton):
         assert self._session.field is not None
         movie = self._session.field.movie
         regions = regions_of(self._session.experiment.measure.background, movie.name)
-        style = {"face_color": "#ffffff33", "edge_color": "white", "metadata": {NAME: True}}
+        style = {"face_color": "#ffffff33", "edge_color": "white", "metadata": {DRAWN_IN: NAME}}
         layer = self._viewer.add_shapes(ndim=2, **placed(movie, "", NAME, 2) | style)
         for region in regions:
             layer.add_polygons(np.array(region.polygon))
-        layer.mode, self._field = "add_rectangle", movie.name
+        layer.mode, self._movie = "add_rectangle", movie
         self.setText(USE)
 
     def _use(self, layer: Any) -> None:
         experiment = self._session.experiment
         regions = [
-            r for r in parse_regions(experiment.measure.background) if r.field != self._field
+            r for r in parse_regions(experiment.measure.background) if r.field != self._movie.name
         ]
-        for corners, kind in zip(layer.data, layer.shape_type, strict=True):
-            if kind in ("rectangle", "polygon", "ellipse"):
-                outline = _ellipse(corners) if kind == "ellipse" else corners
-                regions.append(DrawnRegion(tuple(map(tuple, outline.round())), self._field))
-        self._viewer.layers.remove(layer.name)
-        self.setText(DRAW)
+        for outline in outlines_of(layer, self._movie, CORNERS_OF_AN_ELLIPSE):
+            regions.append(DrawnRegion(tuple(map(tuple, outline.round())), self._movie.name))
+        self._viewer.layers.remove(layer)
         background = write_regions(regions) or "auto"
         self._session.set_experiment(experiment.with_options({"background": background}))
-
-
-def _ellipse(box: np.ndarray) -> np.ndarray:
-    """napari keeps the corners of the box around it."""
-    axes = (box[1] - box[0]) / 2, (box[3] - box[0]) / 2
-    return box.mean(axis=0) + np.outer(CIRCLE.real, axes[0]) + np.outer(CIRCLE.imag, axes[1])

@@ -102,7 +102,7 @@ def _with_panel(layers: list, then: Callable[["Panel"], None]) -> list:
         panel = show_panel(viewer)
         if not panel.may_replace():
             raise InputError("Nothing was opened, and your edits are kept.")
-        panel.link.clear()
+        panel.link.hand_over()
         timer = QTimer(panel)
         timer.setSingleShot(True)
         timer.timeout.connect(lambda: then(panel))

@@ -1,16 +1,23 @@
-"""The buttons that edit the selected cell."""
+"""The buttons that edit the selected cells."""
 
 from collections.abc import Callable
+from typing import Literal
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+import numpy as np
+import pandas as pd
+from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Edit
+from napari_te.model.gates import GATED
 from napari_te.pipeline import curation
+from napari_te.pipeline.excluding import cell_edits
 from napari_te.pipeline.tracked import TrackedField
+from napari_te.plugin.events import listen
 from napari_te.plugin.forms import button, row, text_label
 from napari_te.plugin.layer_data import placed
 from napari_te.plugin.layers import ViewerLink
+from napari_te.plugin.review import Review
 from napari_te.plugin.session import Session
 
 
@@ -24,8 +31,8 @@ class CurationBar(QWidget):
         self.title = text_label()
         self.exclude = button(
             "Exclude",
-            "Leave this cell out, or take it back in.",
-            lambda: session.edit(self._toggle),
+            "Leave the selected cells out, or take them back in. Shift-click selects several.",
+            self._toggle,
         )
         self.cut = button(
             "Cut",
@@ -45,50 +52,80 @@ class CurationBar(QWidget):
             " paint a new one.",
             self._repaint,
         )
-        self.undo = button("Undo", "Take back the last edit.", self._undo)
+        self.undo = button("Undo", "Take back the last edit or gate.", self._undo)
+        self.review = Review(session, link.marks.zoom_in)
+        self.check_menu, self.check = QMenu(self), QPushButton("Check")
+        self.check.setToolTip("Go through the doubtful cells, or see what is measured.")
+        self.check.setMenu(self.check_menu)
+        self.next_doubtful = self.check_menu.addAction("Next doubtful cell", self.review.next)
+        self.measured = self.check_menu.addAction("Show what is measured")
+        self.measured.setCheckable(True)
+        self.measured.triggered.connect(link.show_measured)
+        heading = row(self.title, self.check)
+        heading.layout().setStretch(0, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
-        layout.addWidget(self.title)
+        layout.addWidget(heading)
+        layout.addWidget(self.review)
         layout.addWidget(row(self.exclude, self.cut, self.join, self.repaint_button, self.undo))
         for signal in (
             session.cell_selected,
             session.analysed,
             session.edited,
             session.worker.busy_changed,
+            session.field_changed,
+            self.review.changed,
         ):
             signal.connect(self._refresh)
+        listen(self, link.viewer.layers.events.removed, self._refresh)
         self._refresh()
 
-    def _reason(self) -> str | None:
-        """Why the selected cell is excluded; "" if it is kept, None if no cell is selected."""
-        at, analysis = self._session.selected_row(), self._session.analysis
-        return (
-            None
-            if at is None or not analysis or not analysis.traces
-            else analysis.traces.cells["excluded"][at]
-        )
+    def _reasons(self) -> pd.Series:
+        """Why each selected cell is excluded, or "", by its row."""
+        cells, rows = self._session.cells, self._session.selection
+        return pd.Series([], dtype=str) if cells is None else cells["excluded"].iloc[rows]
+
+    def _toggled(self) -> tuple[Literal["exclude", "restore"], np.ndarray]:
+        """What the first button would do, and to which rows. Only its gate frees a gated cell."""
+        reasons, rows = self._reasons(), self._session.selection
+        if len(kept := rows[(reasons == "").to_numpy()]) or not len(rows):
+            return "exclude", kept
+        return "restore", rows[~reasons.str.startswith(GATED).to_numpy(bool)]
+
+    def _describe(self) -> str:
+        reasons, cell = self._reasons(), self._session.cell
+        if len(reasons) > 1:
+            n_excluded = int((reasons != "").sum())
+            return f"{len(reasons)} cells selected" + f", {n_excluded} of them excluded" * bool(
+                n_excluded
+            )
+        if cell is None or reasons.empty:
+            return "Click a cell or a trace to check and edit it."
+        reason = reasons.iloc[0]
+        cure = ". To take it back in, change the gate." * reason.startswith(GATED)
+        state = f"excluded ({reason}){cure}" if reason else "kept"
+        return f"{self.review.question} Cell {cell.cell} of {cell.field}: {state}".strip()
 
     def _refresh(self) -> None:
-        session, reason = self._session, self._reason()
+        session, (action, rows) = self._session, self._toggled()
         ready = session.state("traces") == "done" and not session.worker.busy
         painting = self._link.layer("repaint") is not None
-        self.setVisible(
-            bool(session.analysis and session.analysis.traces) or bool(session.experiment.edits)
+        self.setVisible(session.cells is not None or session.history.can_undo(session.experiment))
+        self.title.setText(
+            f"Paint or erase in frame {self._painted_frame}, then press Apply."
+            if painting
+            else self._describe()
         )
-        if painting:
-            self.title.setText(f"Paint or erase in frame {self._painted_frame}, then press Apply.")
-        elif reason is None or session.cell is None:
-            self.title.setText("Click a cell or a trace to check and edit it.")
-        else:
-            self.title.setText(
-                f"Cell {session.cell.cell} of {session.cell.field}:"
-                f" {f'excluded ({reason})' if reason else 'kept'}"
-            )
-        self.exclude.setText("Restore" if reason else "Exclude")
-        self.exclude.setEnabled(ready and reason is not None and not painting)
+        self.check.setVisible(session.tracked is not None and session.cells is not None)
+        self.check.setEnabled(not painting)
+        self.measured.setChecked(self._link.shows_measured)
+        self.exclude.setText(action.capitalize())
+        self.exclude.setEnabled(ready and len(rows) > 0 and not painting)
+        is_one = len(session.selection) == 1 and session.tracked is not None
+        is_here = session.cell is not None and session.cell.field == session.field_name
         for control in (self.cut, self.join):
-            control.setEnabled(self.exclude.isEnabled() and session.tracked is not None)
+            control.setEnabled(ready and is_one and is_here and not painting)
         self.repaint_button.setText("Apply" if painting else "Repaint")
         self.repaint_button.setEnabled(
             ready and session.tracked is not None and not session.tracked.field.missing
@@ -96,14 +133,10 @@ class CurationBar(QWidget):
         self.undo.setText("Cancel" if painting else "Undo")
         self.undo.setEnabled(painting or session.history.can_undo(session.experiment))
 
-    def _toggle(self) -> Edit:
-        tracked, cell = self._session.tracked, self._session.cell
-        assert cell is not None
-        return Edit(
-            action="restore" if self._reason() else "exclude",
-            basis=tracked.outlines.basis if tracked else "",
-            **vars(cell),
-        )
+    def _toggle(self) -> None:
+        session, (action, rows) = self._session, self._toggled()
+        assert session.analysis is not None
+        session.add_edits(cell_edits(session.analysis, rows, action))
 
     def _edit_track(self, make: Callable[[TrackedField, int], Edit]) -> None:
         tracked, cell = self._session.tracked, self._session.cell
@@ -134,9 +167,8 @@ class CurationBar(QWidget):
                     "labels",
                 )
             )
-            layer.selected_label = (
-                int(session.cell.cell) if session.cell else curation.next_id(tracked)
-            )
+            cell = session.cell if session.cell and session.cell.field == tracked.name else None
+            layer.selected_label = int(cell.cell) if cell else curation.next_id(tracked)
             layer.mode, layer.brush_size = "paint", 4
             self._link.viewer.layers.selection.active = layer
         else:

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QMessageBox,
     QPushButton,
     QToolButton,
     QVBoxLayout,
@@ -160,6 +161,14 @@ def text_label() -> QLabel:
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setMinimumWidth(100)  # a long path must not widen the panel
     return label
+
+
+def may_discard(parent: QWidget, question: str) -> bool:
+    """Ask before something is lost."""
+    buttons = QMessageBox.StandardButton
+    choices = buttons.Discard | buttons.Cancel
+    answer = QMessageBox.question(parent, "Transfer entropy", question, choices, buttons.Cancel)
+    return answer == buttons.Discard
 
 
 def notice_style(is_error: bool) -> str:

@@ -16,7 +16,24 @@ from napari_te.report.images import ReporterImages
 
 ROLE = "napari-te"
 """The key in a layer's metadata that marks it as ours. Its value says what the layer shows."""
-GREY = (0.55, 0.55, 0.55, 1.0)
+SHOWS = "napari-te channel"
+"""The key for a channel's name and type of pixel."""
+DRAWN_IN = "napari-te drawing"
+"""Marks a layer that we made for the user to draw in. No result replaces it."""
+STRIPES = {1: "#ff3b1f", 2: "black", None: "transparent"}
+"""Over excluded cells. One of the two stands out from any colour, and for any eye."""
+STRIPES_PER_CELL = 4
+REGIONS = {
+    "background": ("background", "#56b4e9"),
+    "cell": ("whole cell", "#009e73"),
+    "nucleus": ("nucleus", "#cc79a7"),
+    "core": ("nucleus without its rim", "#cc79a7"),
+    "ring": ("ring", "#ffffff"),
+    "cytoplasm": ("cytoplasm", "#ffffff"),
+    "edge": ("edge band", "#e69f00"),
+    "centre": ("centre", "#f0e442"),
+}
+"""The name and the colour of each region that can be measured."""
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -52,6 +69,7 @@ def channel_layers(movie: Movie) -> list[LayerData]:
             contrast_limits=(low, low + 1.6 * (high - low or 1)),
             visible=channel < 3,
         )
+        options["metadata"][SHOWS] = f"{name} ({movie.dtype})"
         layers.append(
             (_lazy(movie, partial(_read_channel, movie, channel), movie.dtype), options, "image")
         )
@@ -59,7 +77,7 @@ def channel_layers(movie: Movie) -> list[LayerData]:
 
 
 def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
-    """The tracked labels; with traces also the tracks, and the excluded cells in grey."""
+    """The tracked labels; with traces also the tracks, and the excluded cells, striped."""
     movie = tracked.field.movie
     labels = lru_cache(4)(tracked.labels)
     layers: list[LayerData] = [
@@ -78,12 +96,14 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
             movie,
             "excluded",
             "excluded cells",
-            colormap={1: GREY, None: "transparent"},
-            opacity=0.75,
+            colormap=dict(STRIPES),
+            opacity=0.85,
         )
+        areas = analysis.traces.sparse("measures").columns["area"]
+        width = max(round(np.sqrt(np.nanmedian(areas[:10_000])) / STRIPES_PER_CELL), 2)
         layers.append(
             (
-                _lazy(movie, lambda frame: _mask_of(labels(frame), excluded), np.uint8),
+                _lazy(movie, lambda frame: _striped(labels(frame), excluded, width), np.uint8),
                 options,
                 "labels",
             )
@@ -102,6 +122,23 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
             "tracks",
         )
     )
+    return layers
+
+
+def measured_layers(tracked: TrackedField) -> list[LayerData]:
+    """The very pixels that are summed, and those that give the background: a layer for each."""
+    measurer, movie = tracked.measurer, tracked.field.movie
+    masks = lru_cache(2)(lambda frame: measurer.measured_pixels(frame, tracked.labels(frame)))
+
+    def read(region: str, frame: int) -> np.ndarray:
+        return masks(frame)[region].view(np.uint8)
+
+    layers: list[LayerData] = []
+    for region in measurer.measured_regions:
+        (name, colour), role = REGIONS[region], f"measured {list(REGIONS).index(region)}"
+        style: dict[str, Any] = {"colormap": {1: colour, None: "transparent"}, "opacity": 0.5}
+        options = placed(movie, role, f"measured: {name}", **style)
+        layers.append((_lazy(movie, partial(read, region), np.uint8), options, "labels"))
     return layers
 
 
@@ -158,10 +195,11 @@ def trace_layers(traces: Traces, credit: str) -> list[LayerData]:
     return layers
 
 
-def _mask_of(labels: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    mask, pixels = np.zeros(labels.shape, np.uint8), np.flatnonzero(labels > 0)
-    mask.ravel()[pixels] = np.isin(labels.ravel()[pixels], ids)
-    return mask
+def _striped(labels: np.ndarray, ids: np.ndarray, width: int) -> np.ndarray:
+    stripes, pixels = np.zeros(labels.shape, np.uint8), np.flatnonzero(labels > 0)
+    y, x = np.divmod(pixels[np.isin(labels.ravel()[pixels], ids)], labels.shape[1])
+    stripes[y, x] = 1 + ((y + x) // width % 3 == 0)
+    return stripes
 
 
 def _read_channel(movie: Movie, channel: int, frame: int) -> np.ndarray | None:

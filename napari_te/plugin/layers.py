@@ -12,13 +12,16 @@ from qtpy.QtCore import QObject, QTimer
 from napari_te.model.progress import Progress
 from napari_te.plugin.events import listen
 from napari_te.plugin.layer_data import (
+    DRAWN_IN,
     ROLE,
+    SHOWS,
     LayerData,
     cell_layers,
     channel_layers,
-    placed,
+    measured_layers,
     reporter_layers,
 )
+from napari_te.plugin.marks import Marks
 from napari_te.plugin.session import Cell, Session
 from napari_te.plugin.worker import Worker
 
@@ -27,6 +30,7 @@ STACKING = (
     "channel",
     "reporter",
     "brightness",
+    "measured",
     "grown",
     "excluded",
     "cells",
@@ -36,7 +40,14 @@ STACKING = (
     "repaint",
 )
 OUTLINED = ("cells", "grown", "preview")
-READ_ONLY = (*OUTLINED, "excluded", "selected")  # strokes on them would be lost
+READ_ONLY = (*OUTLINED, "excluded", "selected", "measured")  # strokes on them would be lost
+PARTS = {
+    "channel": "channels",
+    "reporter": "reporter",
+    "brightness": "reporter",
+    "measured": "measured",
+}
+"""The layers that are made together, by their kind. All other kinds belong to "cells"."""
 CLICK_SLACK = 4  # screen pixels
 FOLLOW_MS = 60
 PAUSE_MS = 15
@@ -49,7 +60,9 @@ class ViewerLink(QObject):
     def __init__(self, viewer: Any, session: Session) -> None:
         super().__init__(session)
         self.viewer, self._session = viewer, session
-        self.reporter, self._fit_view = "", False
+        self.reporter, self.shows_measured = "", False
+        self._fit_view = self._is_handed_over = False
+        self.marks = Marks(self, session)
         self.on_next_click: Callable[[int], None] | None = None
         self.should_wait: Callable[[], bool] = lambda: False
         self._shown: dict[str, Any] = {}
@@ -62,7 +75,6 @@ class ViewerLink(QObject):
         session.reset.connect(self._on_reset)
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
-        session.cell_selected.connect(self._go_to_selected)
         # A drag in a plot asks for more frames than can be shown: only the last one is.
         self._following = QTimer(self)
         self._following.setSingleShot(True)
@@ -78,7 +90,8 @@ class ViewerLink(QObject):
     @property
     def busy(self) -> bool:
         """Whether layers are still to be added or changed."""
-        return self._worker.busy or self._timer.isActive() or self._following.isActive()
+        timers = (self._timer, self._following, self.marks.timer)
+        return self._worker.busy or any(timer.isActive() for timer in timers)
 
     def layer(self, role: str) -> Any:
         """Our layer of that role, or None."""
@@ -90,6 +103,16 @@ class ViewerLink(QObject):
         """Show a reporter in colour, or with "" the channels."""
         self.reporter = name
         self.refresh()
+
+    def show_measured(self, shown: bool) -> None:
+        """Show or hide the regions that are summed."""
+        self.shows_measured = shown
+        self.refresh()
+
+    def hand_over(self) -> None:
+        """napari is about to add the layers of the next analysis, which then stay."""
+        self._clear()
+        self._is_handed_over = True
 
     def fit_view_soon(self) -> None:
         """Show the whole field, once the layers are in place."""
@@ -112,8 +135,9 @@ class ViewerLink(QObject):
             tracked is not None
             and not field.missing
             and analysis.traces is not None
-            and reporter in analysis.traces.reporters
+            and reporter in [sensor.name for sensor in analysis.experiment.traces.sensors]
         )
+        measured = self.shows_measured and tracked and tracked.sums and not field.missing
         smoothing = self._session.experiment.measure.image_smoothing
         wanted = {
             "channels": field if not field.missing else None,
@@ -122,16 +146,15 @@ class ViewerLink(QObject):
             "reporter": (tracked and tracked.field, reporter, smoothing, analysis.output("extract"))
             if traced
             else None,
+            "measured": (tracked.field, tracked.sums, tracked.edits)
+            if tracked and measured
+            else None,
         }
-        present = {
-            "channels": self.layer("channel 0"),
-            "cells": self.layer("cells"),
-            "reporter": self.layer("reporter"),
-        }
+        present = {_part(role) for role in self._roles() if role != "selected"}
         kept = {
             part
             for part, key in wanted.items()
-            if key and key == self._shown.get(part) and present[part] is not None
+            if key and key == self._shown.get(part) and part in present
         }
 
         def prepare(progress: Progress) -> list[tuple[LayerData, Layer]]:
@@ -144,6 +167,9 @@ class ViewerLink(QObject):
                 if tracked and traced and "reporter" not in kept
                 else []
             )
+            data += (
+                measured_layers(tracked) if tracked and measured and "measured" not in kept else []
+            )
             return [(layer, Layer.create(*layer)) for layer in data]
 
         return self._worker.start(prepare, lambda made: self._apply(wanted, made, kept))
@@ -153,11 +179,18 @@ class ViewerLink(QObject):
         pixels, options, _ = data
         role = options["metadata"][ROLE]
         layer = self.layer(role)
+        if (
+            layer is not None
+            and _part(role) == "channels"
+            and layer.metadata.get(SHOWS) != options["metadata"][SHOWS]
+        ):
+            self.remove(role)  # another channel needs its own colour and contrast
+            layer = None
         if layer is not None and tuple(layer.scale) == options["scale"]:
             if layer.editable and role in OUTLINED:  # as the reader added it
                 layer.contour = 1
             layer.data, layer.name = pixels, options["name"]
-            layer.editable = role not in READ_ONLY
+            layer.editable = role.split()[0] not in READ_ONLY
             if role in ("reporter", "brightness"):
                 layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
             return layer
@@ -167,16 +200,19 @@ class ViewerLink(QObject):
             self.remove(role)
         if role in OUTLINED:
             made.contour = 1
-        made.editable = role not in READ_ONLY
+        made.editable = role.split()[0] not in READ_ONLY
         if role == "reporter":
             made.colorbar.visible = True
         is_first = not any(ROLE in other.metadata for other in self.viewer.layers)
         above = [
             at
             for at, other in enumerate(self.viewer.layers)
-            if _height(other.metadata.get(ROLE)) > _height(role)
+            if DRAWN_IN in other.metadata or _height(other.metadata.get(ROLE)) > _height(role)
         ]
+        in_use = self.viewer.layers.selection.active if self._is_drawing() else None
         self.viewer.layers.insert(min(above, default=len(self.viewer.layers)), made)
+        if in_use is not None:
+            self.viewer.layers.selection.active = in_use
         if is_first:
             self.viewer.reset_view()
             self._move_slider(self._session.frame)
@@ -187,8 +223,7 @@ class ViewerLink(QObject):
         if (layer := self.layer(role)) is not None:
             self.viewer.layers.remove(layer.name)
 
-    def clear(self) -> None:
-        """Remove all our layers."""
+    def _clear(self) -> None:
         self._worker.cancel()
         self._queue, self._shown = [], {}
         self._remove_all(self._roles())
@@ -201,7 +236,10 @@ class ViewerLink(QObject):
                     self.remove(role)
 
     def _on_reset(self) -> None:
-        self.reporter, self.on_next_click, self._shown = "", None, {}
+        self.reporter, self.shows_measured, self.on_next_click = "", False, None
+        if not self._is_handed_over:
+            self._clear()
+        self._is_handed_over = False
         self.fit_view_soon()
 
     def _roles(self) -> list[str]:
@@ -214,22 +252,18 @@ class ViewerLink(QObject):
             self._queue.pop(0)()  # a layer that was just added must not stay hidden
         self._shown = {part: wanted[part] for part in kept}
         fresh = {data[1]["metadata"][ROLE] for data, _ in made}
-        parts = {"channel": "channels", "reporter": "reporter", "brightness": "reporter"}
-        stay = (
-            fresh | {"selected"} if wanted else {r for r in self._roles() if r.startswith("table")}
-        )
-        gone = [
-            r
-            for r in self._roles()
-            if r not in stay and parts.get(r.split()[0], "cells") not in kept
-        ]
+        tables = {
+            r for r in self._roles() if r.startswith("table") and self._session.experiment.inputs
+        }
+        stay = fresh | {"selected"} if wanted else tables
+        gone = [r for r in self._roles() if r not in stay and _part(r) not in kept]
         self._queue = [partial(self._remove_all, gone)]
         for data, layer in made:
             self._queue.append(partial(self.put, data, layer))
             if layer.visible and data[1]["metadata"][ROLE] not in self._roles():
                 layer.visible = False  # adding a layer and first drawing it are each a long step
                 self._queue.append(partial(setattr, layer, "visible", True))
-        self._queue += [lambda: self._shown.update(wanted), self._mark_selected]
+        self._queue += [lambda: self._shown.update(wanted), self.marks.draw]
         self._timer.start()
 
     def _next_change(self) -> None:
@@ -243,48 +277,9 @@ class ViewerLink(QObject):
             self._fit_view = False
             self.viewer.reset_view()
 
-    def _mark_selected(self) -> Any:
-        """A ring follows the selected cell. Returns its layer, if there is one."""
-        session, row = self._session, self._session.selected_row()
-        traces = session.analysis.traces if session.analysis else None
-        if traces is None or session.tracked is None:
-            return self.remove("selected")
-        points, size = np.empty((0, 3)), 10.0
-        if (
-            row is not None
-            and session.cell is not None
-            and session.cell.field == session.field_name
-        ):
-            track = traces.sparse("measures").select(np.array([row])).columns
-            points = np.stack([track[name] for name in ("frame", "y", "x")], axis=1)
-            points = points[np.isfinite(points).all(axis=1)]
-            size = 2 * np.sqrt(np.nanmax(track["area"]))
-        style: dict[str, Any] = {
-            "face_color": "transparent",
-            "border_color": "white",
-            "border_width": 0.1,
-        }
-        layer = self.put(
-            (
-                points,
-                placed(session.tracked.field.movie, "selected", "selected cell", **style),
-                "points",
-            )
-        )
-        if len(points):
-            layer.size = size
-        return layer
-
-    def _go_to_selected(self) -> None:
-        """To the nearest frame that has the cell, and to the cell if it is out of sight."""
-        if (layer := self._mark_selected()) is None or not len(layer.data):
-            return
-        nearest = layer.data[np.abs(layer.data[:, 0] - self._session.frame).argmin()]
-        self._session.set_frame(int(nearest[0]))
-        camera, centre = self.viewer.scene.camera, np.array(layer.data_to_world(nearest))[-2:]
-        off_centre = np.abs(centre - camera.center[-2:]) * camera.zoom
-        if (off_centre > 0.48 * np.array(self.viewer.canvas.size)).any():
-            camera.center = tuple(centre)
+    def _is_drawing(self) -> bool:
+        active = self.viewer.layers.selection.active
+        return active is not None and active.mode != "pan_zoom"
 
     def _any_movie_layer(self) -> Any:
         return next(
@@ -303,7 +298,7 @@ class ViewerLink(QObject):
             )
 
     def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
-        start, position = np.array(event.pos), event.position
+        start, position, adds = np.array(event.pos), event.position, "Shift" in event.modifiers
         yield
         while event.type == "mouse_move":
             yield
@@ -311,6 +306,7 @@ class ViewerLink(QObject):
         if (
             cells is None
             or self.layer("repaint") is not None
+            or self._is_drawing()
             or np.abs(event.pos - start).max() > CLICK_SLACK
         ):
             return
@@ -320,10 +316,17 @@ class ViewerLink(QObject):
             with suppress(IndexError):
                 label = label or int(layer.data[frame, y, x]) * (min(y, x) >= 0)
         action, self.on_next_click = self.on_next_click, None
+        cell = Cell(self._session.field_name, str(label)) if label else None
         if action is not None:
             action(label)
-        else:
-            self._session.select(Cell(self._session.field_name, str(label)) if label else None)
+        elif not adds:
+            self._session.select(cell)
+        elif (row := self._session.row_of(cell)) is not None:
+            self._session.select_rows([row], add=True)
+
+
+def _part(role: str) -> str:
+    return PARTS.get(role.split()[0], "cells")
 
 
 def _height(role: str | None) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from napari_te.io.movies import movies_from_array
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
 from napari_te.model.settings.movies import MovieSettings
-from napari_te.plugin.layer_data import ROLE
+from napari_te.plugin.layer_data import DRAWN_IN, ROLE
 
 AXIS_LETTERS = {
     "t": "T",
@@ -24,12 +24,12 @@ AXIS_LETTERS = {
 }
 
 
-def foreign_layers(viewer: Any, kind: str) -> list[Any]:
-    """The "Image" or "Labels" layers that we did not make."""
+def foreign_layers(viewer: Any, *kinds: str) -> list[Any]:
+    """The "Image", "Labels" or "Shapes" layers that we did not make."""
     return [
         layer
         for layer in viewer.layers
-        if ROLE not in layer.metadata and layer.__class__.__name__ == kind
+        if not {ROLE, DRAWN_IN} & layer.metadata.keys() and layer.__class__.__name__ in kinds
     ]
 
 

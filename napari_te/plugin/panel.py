@@ -8,7 +8,6 @@ from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
     QComboBox,
     QMainWindow,
-    QMessageBox,
     QProgressBar,
     QPushButton,
     QTabWidget,
@@ -25,7 +24,7 @@ from napari_te.plots.drawing import Draw
 from napari_te.plugin import docking
 from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.file_menu import FileMenu
-from napari_te.plugin.forms import button, narrow, notice_style, row, text_label
+from napari_te.plugin.forms import button, may_discard, narrow, notice_style, row, text_label
 from napari_te.plugin.gl_context import delete_in_the_canvas_context
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.plots_dock import PlotsDock
@@ -175,8 +174,8 @@ class Panel(QWidget):
 
     def may_replace(self) -> bool:
         """Ask before work done by hand would be lost."""
-        return not self.session.has_unsaved_edits or self._confirm(
-            "Your edits, gates or drawn regions are not saved. Discard them?"
+        return not self.session.has_unsaved_edits or may_discard(
+            self, "Your edits, gates or drawn regions are not saved. Discard them?"
         )
 
     def sizeHint(self) -> QSize:
@@ -313,16 +312,7 @@ class Panel(QWidget):
         self.message.setStyleSheet(notice_style(is_error))
 
     def _ask_about_edits(self, stale: StaleEdits) -> None:
-        if self._confirm(f"{stale}\n\nDiscard those edits?"):
+        if may_discard(self, f"{stale}\n\nDiscard those edits?"):
             self.session.discard(stale)
         else:
             self._say(str(stale), True)
-
-    def _confirm(self, question: str) -> bool:
-        buttons = QMessageBox.StandardButton
-        return (
-            QMessageBox.question(
-                self, "Transfer entropy", question, buttons.Discard | buttons.Cancel, buttons.Cancel
-            )
-            == buttons.Discard
-        )

@@ -95,6 +95,20 @@ class Session(QObject):
         return self.analysis.traces.cells if self.analysis and self.analysis.traces else None
 
     @property
+    def own_labels(self) -> str | None:
+        """What takes the place of the segmentation, for the field in the viewer."""
+        row = self._input_row()
+        return None if row is None else self.experiment.inputs[row].labels
+
+    @property
+    def may_edit(self) -> bool:
+        """Whether the cells are those of the settings, though edits may still be on their way."""
+        if (analysis := self.analysis) is None:
+            return False
+        applied = {"edits": analysis.experiment.edits, "gates": analysis.experiment.gates}
+        return analysis.is_current("traces", self.experiment.model_copy(update=applied))
+
+    @property
     def has_unsaved_edits(self) -> bool:
         """Whether work done by hand would be lost."""
         made = hand_work(self.experiment)
@@ -120,6 +134,13 @@ class Session(QObject):
         if experiment != self.experiment:
             self.experiment = experiment
             self.edited.emit()
+
+    def set_own_labels(self, labels: str | None) -> None:
+        """For the input of the field in the viewer."""
+        if (row := self._input_row()) is not None:
+            inputs = list(self.experiment.inputs)
+            inputs[row] = inputs[row].changed(labels=labels)
+            self.set_experiment(self.experiment.changed(inputs=inputs))
 
     def new(self) -> None:
         """Start over."""
@@ -347,6 +368,15 @@ class Session(QObject):
         return lambda progress: summarised(
             analyse(experiment, Work(cache, layers, progress), until, previous)
         )
+
+    def _input_row(self) -> int | None:
+        """Found by its files, as rows may have been removed since they were opened."""
+        if self.analysis is None or (field := self.field) is None:
+            return None
+        opened = self.analysis.experiment.inputs[field.row]
+        rows = [(row.files, row.positions) for row in self.experiment.inputs]
+        known = (opened.files, opened.positions)
+        return rows.index(known) if known in rows else None
 
     def _read(self, folder: Path, progress: Progress) -> tuple[Analysis, dict[str, Any]]:
         analysis, view = open_analysis(folder, self.cache, progress=progress)

@@ -3,11 +3,12 @@
 import re
 
 from napari_te.model.experiment import GROUPS, Input
-from napari_te.model.settings.base import flag_of
+from napari_te.model.settings.base import Settings, flag_of
 
+MODELS: list[type[Settings]] = [Input, *GROUPS.values()]
 TITLES = {
     flag_of(name, field): field.title
-    for model in (Input, *GROUPS.values())
+    for model in MODELS
     for name, field in model.model_fields.items()
 }
 
