@@ -15,6 +15,7 @@ from napari_te.imaging.margins import filled, find_margin
 from napari_te.imaging.morphology import Objects, dilate
 from napari_te.imaging.registration import Placement
 from napari_te.imaging.sampling import Sample, sample_frames
+from napari_te.model.corrections import Background, ChannelFacts
 from napari_te.model.drawn_regions import DrawnRegion, parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
@@ -77,6 +78,7 @@ class Corrections:
         if settings.align:
             self._placements = self._align(samples[:2], labels, reference, partners)
         space = self.open_space(objects)
+        self._unfitted: dict[int, Background] = {}
         self._surfaces = {c: self._surface(c, planes[c], space) for c in self.channels}
         regions = parse_regions(settings.background)
         self._region = _pixels_of(regions, movie.shape[2:]) if regions else None
@@ -101,6 +103,16 @@ class Corrections:
         noise = backgrounds.background_noise(image, space)
         image -= background
         return Corrected(image, background, noise, unseen)
+
+    def facts(self, channel: int) -> ChannelFacts:
+        """What is done to a channel."""
+        background: Background = self._unfitted.get(channel, "fitted")
+        if (choice := self._settings.background) != "auto":
+            background = "region" if self._region else "none" if choice == "none" else "fixed"
+        placement, camera = self._placements.get(channel), self._cameras[channel]
+        moved = placement.describe(self._movie.shape[2:]) if placement else ""
+        offset = 0.0 if isinstance(camera.dark, np.ndarray) else float(camera.dark)
+        return ChannelFacts(channel, background, moved, camera.saturation, offset)
 
     def background_places(self, plane: Corrected, channel: int, space: OpenSpace) -> np.ndarray:
         """A mask of the pixels from which a plane's background was taken."""
@@ -172,6 +184,7 @@ class Corrections:
         if backgrounds.is_subtracted(
             placement.undo(counts, np.nan, blend=False) if placement else counts, space
         ):
+            self._unfitted[channel] = "already subtracted"
             self.notes.append(
                 f"Channel {name} has had its background subtracted already, so it is used as it is."
             )
@@ -179,6 +192,7 @@ class Corrections:
         image, _ = self._in_place(self._cameras[channel].correct(raw), channel, margin)
         surface = backgrounds.choose_surface(image, space, self._has_cytoplasm)
         if surface is None:
+            self._unfitted[channel] = "no empty place"
             self.notes.append(
                 f"{self._movie.name} shows no empty background in channel {name}, so none was"
                 " subtracted. If the camera adds an offset, give a dark image or a fixed"

@@ -11,6 +11,7 @@ from napari_te.imaging.correction import Corrected, Corrections
 from napari_te.imaging.exposures import find_faults
 from napari_te.imaging.morphology import Objects
 from napari_te.imaging.regions import Regions, without_background
+from napari_te.model.corrections import Facts
 from napari_te.model.measurements import Columns, Probe
 from napari_te.model.movie import Movie
 from napari_te.model.settings.measuring import MeasureSettings
@@ -60,6 +61,14 @@ class FrameMeasurer:
             f" {np.count_nonzero(margins)} of {len(margins)} frames (up to {margins.max():.0%} of"
             " one). They are left out, and count as the border."
         ] * bool(margins.any())
+
+    @property
+    def facts(self) -> Facts:
+        """How the movie is measured. Margins are known only of the frames that have been."""
+        corrections = self._corrections
+        channels = tuple(map(corrections.facts, corrections.channels))
+        gap = Regions(Objects.of(np.zeros((1, 1), np.int32)), corrections.diameter, 1)._gap
+        return Facts(channels, self._width, gap, bool(corrections.margins.any()))
 
     def measure(self, frame: int, labels: np.ndarray) -> Columns:
         """A row for each cell in `labels`. A channel that was not taken gives NaN."""
