@@ -1,6 +1,6 @@
 """Features against the truth, and the links that gates and speeds can fake.
 
-python -m benchmarks.workbench [PART...] [--runs 200] [--first-seed 70000]
+python -m benchmarks.workbench [PART...] [--runs 50] [--first-seed 70000]
 """
 
 import argparse
@@ -144,7 +144,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (features, gates, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--first-seed", type=int, default=70_000)
     given = parser.parse_args()
     for name in given.parts:

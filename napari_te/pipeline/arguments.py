@@ -66,7 +66,7 @@ def _values(name: str, given: Any, n_inputs: int, n_files: int) -> list[Any]:
     if not isinstance(given, str):
         values = given.tolist() if hasattr(given, "tolist") else given
         readings = [list(values) if isinstance(values, list | tuple) else [values]]
-    elif n_files == 1 or "," not in given:
+    elif "," not in given or (n_files == 1 and name != "stimulus_frame"):
         readings = [[given]]
     elif re.fullmatch(r"[\d\s.,]*", given):
         readings = [split_commas(given)]
@@ -83,9 +83,12 @@ def _values(name: str, given: Any, n_inputs: int, n_files: int) -> list[Any]:
             " for each file (in Python, a list)."
         )
     if not fitting:
+        cure = f"For a name with a comma, give {flag} once for each file."
+        if name == "stimulus_frame":
+            cure = "A later addition is an event, as in --event MEKi@18."
         raise InputError(
             f"Give one {name} for all files, or one for each of the {n_files}, not"
-            f" {len(readings[0])}. For a name with a comma, give {flag} once for each file."
+            f" {len(readings[0])}. {cure}"
         )
     return fitting[0]
 
