@@ -10,8 +10,8 @@ from napari_te.entropy.asymmetry import Asymmetry
 from napari_te.entropy.correlogram import Reading, read_sides
 from napari_te.entropy.periods import Best, Scan
 from napari_te.entropy.projection import Projection
-from napari_te.entropy.stretches import runs
 from napari_te.model import reasons
+from napari_te.model.timegrid import runs
 
 NONE, PREDICTS, PRECEDES, DRIVES = range(4)
 SMALLEST_EFFECT = 0.14

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_te.model.timegrid import ordinary_steps, usual_interval
+from napari_te.model.timegrid import ordinary_steps, runs, usual_interval
 from napari_te.model.traces import Traces
 
 FEWEST_STEPS = 3
@@ -50,12 +50,6 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.frames)
-
-
-def runs(mask: np.ndarray) -> Iterator[range]:
-    """The runs of true values."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    return (range(start, stop) for start, stop in edges.tolist())
 
 
 def _even_runs(times: np.ndarray) -> Iterator[tuple[int, int]]:

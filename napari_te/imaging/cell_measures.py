@@ -13,10 +13,7 @@ PIXEL_VARIANCE = 1 / 12
 
 def elongation(objects: Objects) -> np.ndarray:
     """The length over the width of the ellipse that has each object's second moments."""
-    y, x = (axis.astype(float) for axis in np.divmod(objects.pixels, objects.shape[1]))
-    areas = np.where(objects.areas, objects.areas, np.nan)
-    mean_y, mean_x, yy, xx, xy = (objects.sum(v) / areas for v in (y, x, y * y, x * x, x * y))
-    yy, xx, xy = yy - mean_y**2, xx - mean_x**2, xy - mean_x * mean_y
+    yy, xx, xy = objects.moments
     middle, half_gap = (yy + xx) / 2 + PIXEL_VARIANCE, np.hypot((yy - xx) / 2, xy)
     return np.sqrt((middle + half_gap) / (middle - half_gap))
 

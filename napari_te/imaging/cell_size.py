@@ -11,6 +11,8 @@ SMALLEST, STEP = 10.0, 1.6
 """The diameters that are tried. The net copes with half a step either way."""
 WINDOW = 8
 """Cell widths across the part of a frame that is looked at."""
+MAP_SIZE = 64
+"""That part is chosen on a map of the frame's light, of this many blocks each way."""
 TOLERANCE = 0.25
 """A cell counts for a scale as far as the net takes it to be of that size, within this share."""
 MANY = 8
@@ -23,8 +25,10 @@ def estimate_cell_diameter(image: np.ndarray, nuclei: np.ndarray | None = None) 
     tried = SMALLEST * STEP ** np.arange(
         np.log(max(*image.shape, 16) / SMALLEST) // np.log(STEP) + 1
     )
-    _, diameter = max(_try(image, nuclei, float(own), WINDOW) for own in tried)
-    return _try(image, nuclei, diameter, 2 * WINDOW)[1]
+    coarse = cv2.resize(image, (MAP_SIZE, MAP_SIZE), interpolation=cv2.INTER_AREA)
+    weights = np.sqrt(normalised(coarse).clip(0, 1))
+    _, diameter = max(_try(image, nuclei, weights, float(own), WINDOW) for own in tried)
+    return _try(image, nuclei, weights, diameter, 2 * WINDOW)[1]
 
 
 def busiest_window(weights: np.ndarray, shape: tuple[int, ...], width: float) -> tuple[slice, ...]:
@@ -50,11 +54,14 @@ def window_levels(image: np.ndarray, window: tuple[slice, ...], diameter: float)
 
 
 def _try(
-    image: np.ndarray, nuclei: np.ndarray | None, diameter: float, cells_across: int
+    image: np.ndarray,
+    nuclei: np.ndarray | None,
+    weights: np.ndarray,
+    diameter: float,
+    cells_across: int,
 ) -> tuple[float, float]:
     """How well the net does at a diameter, and the typical one of what it found."""
-    coarse = normalised(cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)).clip(0, 1)
-    window = busiest_window(np.sqrt(coarse), image.shape, cells_across * diameter)
+    window = busiest_window(weights, image.shape, cells_across * diameter)
     levels = window_levels(image, window, diameter)
     found = Prediction.of(
         levels, None if nuclei is None else window_levels(nuclei, window, diameter)

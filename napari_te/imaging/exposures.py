@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_te.imaging.morphology import shrink
+from napari_te.model.timegrid import runs
 
 MISSED, FLASH, BLURRED, REPEATED = "missed exposure", "flash", "out of focus", "repeated plane"
 LOOK = np.dtype(
@@ -137,10 +138,10 @@ def _against_neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.
 def _shuttered(contrast: np.ndarray) -> np.ndarray:
     """Runs of dark planes that begin and end at once. A sensor may start dark, but fades slowly."""
     dark = contrast < DARK * np.quantile(contrast, 0.9) if len(contrast) else np.zeros(0, bool)
-    for start, end in np.flatnonzero(np.diff(dark, prepend=False, append=False)).reshape(-1, 2):
-        sides = contrast[[at for at in (start - 1, end) if 0 <= at < len(contrast)]]
-        abrupt = contrast[start:end].max() < DARK * sides.min()
-        dark[start:end] = abrupt and (start > 0 or end <= AROUND)
+    for run in runs(dark):
+        sides = contrast[[at for at in (run.start - 1, run.stop) if 0 <= at < len(contrast)]]
+        abrupt = contrast[run].max() < DARK * sides.min()
+        dark[run] = abrupt and (run.start > 0 or run.stop <= AROUND)
     return dark
 
 

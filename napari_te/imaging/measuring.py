@@ -67,7 +67,7 @@ class FrameMeasurer:
         """How the movie is measured. Margins are known only of the frames that have been."""
         corrections = self._corrections
         channels = tuple(map(corrections.facts, corrections.channels))
-        gap = Regions(Objects.of(np.zeros((1, 1), np.int32)), corrections.diameter, 1)._gap
+        gap = Regions(Objects.of(np.zeros((1, 1), np.int32)), corrections.diameter, 1).gap
         return Facts(channels, self._width, gap, bool(corrections.margins.any()))
 
     def measure(self, frame: int, labels: np.ndarray) -> Columns:

@@ -67,7 +67,7 @@ class Objects:
     ids: np.ndarray
     """(object,) the labels that occur, ascending."""
     pixels: np.ndarray
-    """(pixel,) flat positions in the frame."""
+    """(pixel,) flat positions in the frame, ascending."""
     owners: np.ndarray
     """(pixel,) positions in `ids`."""
     doubtful: np.ndarray | None = None
@@ -106,21 +106,27 @@ class Objects:
 
     def members(self, index: int) -> np.ndarray:
         """The positions in `pixels` of one object's."""
-        order, ends = self._by_owner
-        return order[ends[index] - self.areas[index] : ends[index]]
+        starts, lengths, owners = self._runs
+        own = np.flatnonzero(owners == index)
+        before = np.cumsum(lengths[own]) - lengths[own]
+        return np.repeat(starts[own] - before, lengths[own]) + np.arange(self.areas[index])
 
     def points(self, index: int) -> np.ndarray:
         """(pixel, 2): the y and x of one object."""
         return np.stack(np.divmod(self.pixels[self.members(index)], self.shape[1]), axis=1)
 
     @cached_property
-    def _by_owner(self) -> tuple[np.ndarray, np.ndarray]:
-        narrow = self.owners.astype(np.min_scalar_type(len(self)))  # which numpy sorts by radix
-        return np.argsort(narrow, kind="stable"), np.cumsum(self.areas)
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Start, length and owner of the stretches of `pixels` that have one owner: far fewer."""
+        changes = np.ones(len(self.owners), bool)
+        np.not_equal(self.owners[1:], self.owners[:-1], out=changes[1:])
+        starts = np.flatnonzero(changes)
+        return starts, np.diff(starts, append=len(changes)), self.owners[starts]
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """(object,): the sum of per-pixel values."""
-        return np.bincount(self.owners, values, len(self))
+        starts, _, owners = self._runs
+        return np.bincount(owners, np.add.reduceat(values.astype(float), starts), len(self))
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """An image with each object in its value, on 0."""
@@ -136,7 +142,8 @@ class Objects:
     @cached_property
     def areas(self) -> np.ndarray:
         """(object,) in pixels."""
-        return np.bincount(self.owners, minlength=len(self))
+        _, lengths, owners = self._runs
+        return np.bincount(owners, lengths, len(self)).astype(int)
 
     @property
     def on_border(self) -> np.ndarray:
@@ -145,24 +152,40 @@ class Objects:
         return np.bincount(rim.astype(int), minlength=len(self) + 1)[1:] > 0
 
     @cached_property
-    def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
-        """The y and the x of each pixel."""
-        y = self.pixels // self.shape[1]
-        return y, self.pixels - y * self.shape[1]
+    def _lines(self) -> tuple[np.ndarray, ...]:
+        """Owner, length, y and middle x of each object's unbroken pieces of a row."""
+        begins = np.diff(self.pixels, prepend=-2) != 1
+        begins[self._runs[0]] = True
+        row_starts = np.searchsorted(self.pixels, self.shape[1] * np.arange(self.shape[0]))
+        begins[row_starts[row_starts < len(begins)]] = True
+        starts = np.flatnonzero(begins)
+        lengths, (y, x) = (
+            np.diff(starts, append=len(begins)),
+            np.divmod(self.pixels[starts], self.shape[1]),
+        )
+        return self.owners[starts], lengths, y, x + (lengths - 1) / 2
+
+    def _mean(self, of_lines: np.ndarray) -> np.ndarray:
+        owners, lengths, *_ = self._lines
+        sums = np.bincount(owners, lengths * of_lines, len(self))
+        return sums / np.where(self.areas, self.areas, np.nan)
 
     @cached_property
     def centres(self) -> np.ndarray:
         """(object, 2): y and x."""
-        y = self.sum(self.pixels // self.shape[1])
-        return (
-            np.stack([y, self.sum(self.pixels) - y * self.shape[1]], axis=1) / self.areas[:, None]
-        )
+        return np.stack([self._mean(axis) for axis in self._lines[2:]], axis=1)
+
+    @property
+    def moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(object,): the variances of the pixels' y and x, and their covariance."""
+        owners, lengths, y, x = self._lines
+        y, x = y - self.centres[owners, 0], x - self.centres[owners, 1]
+        return self._mean(y * y), self._mean(x * x + (lengths**2 - 1) / 12), self._mean(y * x)
 
     @property
     def fullness(self) -> np.ndarray:
         """(object,): the area over that of the ellipse with its moments; 1 only for an ellipse."""
-        y, x = (axis - self.centres[self.owners, i] for i, axis in enumerate(self.coordinates))
-        yy, xx, yx = (self.sum(moment) / self.areas for moment in (y * y, x * x, y * x))
+        yy, xx, yx = self.moments
         return self.areas / (4 * np.pi * np.sqrt(np.maximum(yy * xx - yx**2, 1e-9)))
 
     @cached_property

@@ -30,7 +30,7 @@ class FramesToOutline:
         if len(channels) > 1:
             frames = {c: [filled(own.planes[c])[0] for own in samples[:2]] for c in channels}
             self._placements = place_channels({**frames}, [channels], LEAST_MOVE)  # type: ignore[dict-item]
-        self.segmenter = choose_segmenter((self._sum(own.planes)[0] for own in samples), settings)
+        self.segmenter = choose_segmenter([self._sum(own.planes)[0] for own in samples], settings)
 
     def read(self, frame: int) -> tuple[np.ndarray, np.ndarray | None] | None:
         """A float32 frame and its margin, or None if one of the channels was not taken."""
@@ -43,4 +43,11 @@ class FramesToOutline:
             self._placements[channel].undo(image) if channel in self._placements else image
             for channel, image in zip(planes, images, strict=True)
         ]
-        return sum(moved[1:], start=moved[0]), margins[0]
+        blank = [
+            self._placements[channel].undo(margin.view(np.uint8), 0, blend=False).view(bool)
+            if channel in self._placements
+            else margin
+            for channel, margin in zip(planes, margins, strict=True)
+            if margin is not None
+        ]
+        return sum(moved[1:], start=moved[0]), np.any(blank, axis=0) if blank else None

@@ -24,7 +24,7 @@ class Regions:
     ) -> None:
         self.nucleus = objects
         self._diameter, self._width, self._bodies = diameter, width, bodies
-        self._gap = max(round(diameter / 12), 1)
+        self.gap = max(round(diameter / 12), 1)
 
     @cached_property
     def cell(self) -> Objects:
@@ -36,17 +36,17 @@ class Regions:
     @cached_property
     def core(self) -> Objects:
         """The nucleus without its blurred rim."""
-        inner = self._interior(self.nucleus, self._gap)
+        inner = self._interior(self.nucleus, self.gap)
         too_thin = self.nucleus.sum(inner) < 0.25 * self.nucleus.areas
         return _select(self.nucleus, inner | too_thin[self.nucleus.owners])
 
     @cached_property
     def ring(self) -> Objects:
         """A band around the nucleus, apart from it, without what is as near to a neighbour."""
-        numbered, reach = self.nucleus.numbered, self._gap + self._width
+        numbered, reach = self.nucleus.numbered, self.gap + self._width
         highest = dilate(numbered, reach)
         alone = (highest == _lowest_nearby(numbered, reach)) & (highest > 0)
-        alone &= ~dilate(numbered > 0, self._gap)
+        alone &= ~dilate(numbered > 0, self.gap)
         if self._bodies is not None:
             alone &= (self.cell.numbered == highest) | (self.cell.numbered == 0)
         return self._part(highest, alone)
@@ -56,7 +56,7 @@ class Regions:
         """The grown cell without its nucleus, or else the ring."""
         if self._bodies is None:
             return self.ring
-        near_nucleus = dilate(self.nucleus.numbered > 0, self._gap)
+        near_nucleus = dilate(self.nucleus.numbered > 0, self.gap)
         return _select(self.cell, ~near_nucleus.ravel()[self.cell.pixels])
 
     @cached_property

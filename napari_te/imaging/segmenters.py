@@ -36,9 +36,8 @@ class Segmenter:
         return objects if margin is None else objects.cropped(~margin.ravel()[objects.pixels])
 
 
-def choose_segmenter(samples: Iterable[np.ndarray], settings: CellSettings) -> Segmenter:
+def choose_segmenter(samples: Sequence[np.ndarray], settings: CellSettings) -> Segmenter:
     """Settle, once for a movie, how it is segmented. The first sample is the most typical."""
-    samples = list(samples)
     method = settings.segmenter
     method = "cellpose" if method == "auto" and settings.cellpose_model else method
     if method in ("auto", "threshold"):

@@ -1,6 +1,6 @@
 """Putting measured times on one grid, so that a lag always spans one ordinary interval."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -76,6 +76,12 @@ def _place(
 def nearest_slots(grid: np.ndarray, times: np.ndarray | float) -> np.ndarray:
     """The position on the grid that is nearest to each time."""
     return np.asarray(np.searchsorted((grid[1:] + grid[:-1]) / 2, times))
+
+
+def runs(mask: np.ndarray) -> Iterator[range]:
+    """The runs of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return (range(start, stop) for start, stop in edges.tolist())
 
 
 def display_unit(times: np.ndarray, unit: str) -> tuple[float, str]:
