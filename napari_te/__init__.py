@@ -24,6 +24,8 @@ _HOMES = {
     "calibrate": "api.calibration",
     "cell_features": "api.cells",
     "compare_cells": "api.cells",
+    "export_movie": "api.exports",
+    "export_workbook": "api.exports",
     "gate": "api.cells",
     "movies_from_array": "api.movies",
     "open_analysis": "api.folders",
@@ -35,6 +37,7 @@ _HOMES = {
     "read_traces": "api.tables",
     "run": "api.runs",
     "save_analysis": "api.folders",
+    "save_preset": "api.exports",
     "scan_lags": "api.statistics",
     "screen": "api.statistics",
     "segment": "api.movies",
@@ -48,6 +51,9 @@ if TYPE_CHECKING:
     from napari_te.api.cells import cell_features as cell_features
     from napari_te.api.cells import compare_cells as compare_cells
     from napari_te.api.cells import gate as gate
+    from napari_te.api.exports import export_movie as export_movie
+    from napari_te.api.exports import export_workbook as export_workbook
+    from napari_te.api.exports import save_preset as save_preset
     from napari_te.api.folders import open_analysis as open_analysis
     from napari_te.api.folders import save_analysis as save_analysis
     from napari_te.api.movies import movies_from_array as movies_from_array

@@ -22,17 +22,7 @@ LAYER = "layer:"
 
 def read_experiment(path: Path) -> Experiment:
     """Paths in the file count from its folder."""
-    require_file(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path.name} is too large for an experiment file.")
-    try:
-        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(
-            f"{path.name} is not valid TOML in UTF-8: {error}. Text needs quotes, and a Windows "
-            "path single ones: 'C:\\data'."
-        ) from None
-    options = {name.replace("-", "_"): value for name, value in options.items()}
+    options = read_toml(path, "an experiment file")
     # What holds for all inputs may stand at the top.
     common = {name: options.pop(name) for name in Input.model_fields if name in options}
     try:
@@ -47,6 +37,23 @@ def read_experiment(path: Path) -> Experiment:
     if path.name == SAVED_EXPERIMENT and (folder / MANIFEST).is_file():
         return map_paths(experiment, path_finder(folder, read_manifest(folder)))
     return map_paths(experiment, lambda name: absolute(name, folder))
+
+
+def read_toml(path: Path, kind: str) -> dict[str, Any]:
+    """Settings by name, as yet unchecked."""
+    require_file(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name {kind}, which ends in .toml.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path.name} is too large for {kind}.")
+    try:
+        options = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(
+            f"{path.name} is not valid TOML in UTF-8: {error}. Text needs quotes, and a Windows "
+            "path single ones: 'C:\\data'."
+        ) from None
+    return {name.replace("-", "_"): value for name, value in options.items()}
 
 
 def path_finder(folder: Path, manifest: dict[str, Any]) -> Callable[[str], str]:
@@ -74,11 +81,16 @@ def path_finder(folder: Path, manifest: dict[str, Any]) -> Callable[[str], str]:
 def write_experiment(path: Path, experiment: Experiment, folder: Path | None = None) -> None:
     """Write the settings that differ from the defaults. `folder` is where the file will end up."""
     values = map_paths(experiment, lambda name: relative(name, folder or path.parent))
-    dumped = values.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    path.write_text(tomli_w.dumps(flat_settings(values)), encoding="utf-8")
+
+
+def flat_settings(experiment: Experiment) -> dict[str, Any]:
+    """All that differs from the defaults, with the settings under their own names."""
+    dumped = experiment.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     flat: dict[str, Any] = {}
     for name, value in dumped.items():
         flat |= value if name in GROUPS else {name: value}
-    path.write_text(tomli_w.dumps(flat), encoding="utf-8")
+    return flat
 
 
 def absolute(name: str, folder: Path) -> str:
@@ -113,7 +125,7 @@ def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experimen
     model = experiment.cells.cellpose_model  # a bare name may be one of Cellpose's own
     return experiment.with_options(
         {
-            "cellpose_model": one(model) if model and _is_a_path(model) else model,
+            "cellpose_model": one(model) if model and is_a_path(model) else model,
             "inputs": inputs,
             "dark": one(experiment.measure.dark),
             "flat": one(experiment.measure.flat),
@@ -124,5 +136,6 @@ def map_paths(experiment: Experiment, change: Callable[[str], str]) -> Experimen
     )
 
 
-def _is_a_path(text: str) -> bool:
+def is_a_path(text: str) -> bool:
+    """As opposed to the bare name of a Cellpose model."""
     return "/" in text or "\\" in text or Path(text).is_file()

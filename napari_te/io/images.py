@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import imagecodecs
 import numpy as np
 import tifffile
 
 from napari_te.io.movies.tiff_metadata import SIMULTANEOUS
+from napari_te.io.whole_files import whole_file
 from napari_te.model.movie import Movie
 
 CLASSIC_TIFF_BYTES = 2**32 - 2**26
@@ -43,8 +43,7 @@ def write_movie(path: Path, movie: Movie) -> None:
     if movie.pixel_size:
         metadata |= {"PhysicalSizeX": movie.pixel_size, "PhysicalSizeY": movie.pixel_size}
     images = (movie.read_plane(*at) for at in planes)
-    unfinished = path.with_name(f".{uuid4().hex}.part")
-    try:
+    with whole_file(path) as unfinished:
         tifffile.imwrite(
             unfinished,
             (
@@ -58,6 +57,3 @@ def write_movie(path: Path, movie: Movie) -> None:
             photometric="minisblack",
             metadata=metadata,
         )
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

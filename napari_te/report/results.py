@@ -10,6 +10,7 @@ from napari_te.model.progress import Progress, no_progress
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.saving import writing_folder
 from napari_te.report.verdicts import with_summary
+from napari_te.report.workbook import WORKBOOK, export_workbook
 
 
 def summarised(analysis: Analysis) -> Analysis:
@@ -50,3 +51,5 @@ def write_results(
     with writing_folder(analysis, folder, overwrite, view, progress) as staging:
         if analysis.traces is not None:
             write_report(staging, analysis, formats)
+            if analysis.experiment.output.excel:
+                export_workbook(analysis, staging / WORKBOOK, progress=progress)

@@ -14,14 +14,16 @@ import pytest
 import napari_te as nte
 from napari_te.api.options import UNSET
 from napari_te.model.experiment import GROUPS
+from napari_te.model.settings.pictures import PictureSettings
 from napari_te.model.settings.screening import PlanSettings
 
 FUNCTIONS = [name for name in nte.__all__ if inspect.isfunction(getattr(nte, name))]
-MODELS = [nte.Input, PlanSettings, *GROUPS.values()]
+MODELS = [nte.Input, PlanSettings, PictureSettings, *GROUPS.values()]
 SETTINGS = {name: field for model in MODELS for name, field in model.model_fields.items()}
 COMPLETE = {
     "run": [nte.Input, *GROUPS.values()],
     "screen": [GROUPS["screen"]],
+    "export_movie": [PictureSettings],
     "plan": [PlanSettings],
     "read_traces": [GROUPS["table"]],
     "read_movie": [GROUPS["movie"]],
