@@ -11,7 +11,6 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from napari_te.plots.drawing import Drawing, short
@@ -65,13 +64,19 @@ def draw_montage(shots: Sequence[Shot], key: Key, width: float) -> Drawing:
     rows = -(-len(shots) // most)
     columns = -(-len(shots) // rows)
     side = min((width - bar + gap) / columns - gap, width / aspect)
-    size = columns * (side + gap) - gap + bar, rows * (side * aspect + gap) - gap
+    lines = max(stamp.count("\n") + 1 for _, stamp in shots)
+    step = side * aspect + (1.2 * lines + 0.6) * PRINT_POINTS / 72
+    size = columns * (side + gap) - gap + bar, rows * step
     sheet = _Sheet(size, PRINT_DPI, PRINT_POINTS, "white", "black")
-    for at, shot in enumerate(shots):
+    for at, (image, stamp) in enumerate(shots):
         row, column = divmod(at, columns)
-        corner = column * (side + gap), (rows - 1 - row) * (side * aspect + gap)
-        sheet.add_picture((*corner, side, side * aspect), shot, key, with_bar=at == 0)
-    sheet.add_colour_bar(size[0] - bar, key)
+        corner = column * (side + gap), (rows - 1 - row) * step
+        axes = sheet.add_picture((*corner, side, side * aspect), image, key if at == 0 else None)
+        # Above the picture, where it hides no cell.
+        axes.set_title(
+            stamp, loc="left", pad=2, fontsize=PRINT_POINTS, color="black", parse_math=False
+        )
+    sheet.add_colour_bar(size[0] - bar, key, max(size[1] - step + side * aspect, 0.8 * size[1]))
     return Drawing(sheet.figure)
 
 
@@ -83,10 +88,11 @@ def movie_frames(shots: Iterable[Shot], key: Key, longest: int) -> Iterator[np.n
     wanted = np.array([max(width, least) + ROOM_FOR_BAR * points / 72, max(height, least)])
     size = (np.ceil(wanted * SLIDE_DPI / VIDEO_BLOCK) * VIDEO_BLOCK + 0.01) / SLIDE_DPI
     sheet = _Sheet((size[0], size[1]), SLIDE_DPI, points, "black", "white")
-    sheet.add_colour_bar(max(width, least), key)
+    sheet.add_colour_bar(max(width, least), key, size[1])
     canvas, place = FigureCanvasAgg(sheet.figure), (0, (size[1] - height) / 2, width, height)
-    for shot in shots:
-        axes = sheet.add_picture(place, shot, key, with_bar=True)
+    for image, stamp in shots:
+        axes = sheet.add_picture(place, image, key)
+        sheet.write(axes, stamp, (0, 1), (points / 2, -points / 2), ha="left", va="top")
         canvas.draw()
         yield np.array(canvas.buffer_rgba())[..., :3]
         axes.remove()
@@ -101,28 +107,28 @@ class _Sheet:
         self.figure = Figure(size, dpi, facecolor=paper)
         self._size, self._points, self._ink = size, points, ink
 
-    def add_picture(self, place: Sequence[float], shot: Shot, key: Key, with_bar: bool) -> Any:
+    def add_picture(self, place: Sequence[float], image: np.ndarray, key: Key | None) -> Any:
+        """With a `key`, it gets the scale bar."""
         axes = self._axes(place)
-        axes.imshow(shot[0], aspect="auto", interpolation="antialiased")
+        axes.imshow(image, aspect="auto", interpolation="antialiased")
         axes.set_axis_off()
-        pad = 0.5 * self._points
-        self._write(axes, shot[1], (0, 1), (pad, -pad), ha="left", va="top")
-        if with_bar:
-            length, name = key.scale_bar()
+        if key is not None:
+            pad, (length, name) = self._points / 2, key.scale_bar()
             across, up = (1 / 72 / side for side in place[2:])  # a point, as a share of the axes
             share, thickness = length / key.shape[1], 0.3 * self._points
             corner = 1 - pad * across - share, pad * up
             style: dict[str, Any] = {"color": "white", "lw": 0, "transform": axes.transAxes}
-            axes.add_patch(Rectangle(corner, share, thickness * up, gid="scale bar", **style))
-            self._write(axes, name, (1, 0), (-pad, pad + 1.5 * thickness), ha="right", va="bottom")
+            axes.add_patch(Rectangle(corner, share, thickness * up, gid="scale-bar", **style))
+            self.write(axes, name, (1, 0), (-pad, pad + 1.5 * thickness), ha="right", va="bottom")
         return axes
 
-    def add_colour_bar(self, left: float, key: Key) -> None:
-        letter, height = self._points / 72, self._size[1]
+    def add_colour_bar(self, left: float, key: Key, height: float) -> None:
+        """In the middle of what lies below `height`."""
+        letter = self._points / 72
         length = min(height - 1.5 * letter, 22 * letter)
         axes = self._axes((left + 0.6 * letter, (height - length) / 2, 0.8 * letter, length))
         scale = ScalarMappable(Normalize(*key.limits), key.colour_map)
-        bar = self.figure.colorbar(scale, axes, ticks=MaxNLocator(4, steps=[1, 2, 5, 10]))
+        bar = self.figure.colorbar(scale, axes, ticks=MaxNLocator(5, steps=[1, 2, 5, 10]))
         bar.outline.set_visible(False)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.tick_params(colors=self._ink, labelsize=self._points, length=0.3 * self._points, pad=2)
@@ -133,9 +139,8 @@ class _Sheet:
     def _axes(self, place: Sequence[float]) -> Any:
         return self.figure.add_axes(tuple(np.divide(place, [*self._size, *self._size])))
 
-    def _write(self, axes: Any, text: str, corner: Any, offset: Any, **style: Any) -> None:
-        """White with a dark rim, which shows on any cell. The rim is a copy: text stays text."""
+    def write(self, axes: Any, text: str, corner: Any, offset: Any, **style: Any) -> None:
+        """White on a dark patch, which shows on any cell."""
         style |= {"xycoords": "axes fraction", "textcoords": "offset points", "parse_math": False}
-        rim = [withStroke(linewidth=0.2 * self._points, foreground="black")]
-        for look in ({"color": "black", "path_effects": rim}, {"color": "white"}):
-            axes.annotate(text, corner, offset, fontsize=self._points, **style, **look)
+        patch = {"color": "black", "alpha": 0.7, "lw": 0, "boxstyle": "square,pad=0.15"}
+        axes.annotate(text, corner, offset, fontsize=self._points, c="white", bbox=patch, **style)

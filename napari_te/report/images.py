@@ -4,12 +4,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from napari_te.imaging.background import OpenSpace, background_noise
 from napari_te.imaging.morphology import Objects, blur
 from napari_te.imaging.outlining import FramesToOutline
 from napari_te.imaging.segmenters import outline
 from napari_te.model.errors import InputError
+from napari_te.model.measurements import Columns
 from napari_te.model.movie import Movie
 from napari_te.model.settings.cells import CellSettings
 from napari_te.pipeline.analysis import Analysis
@@ -58,7 +60,9 @@ class ReporterImages:
 
     def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """Fixed limits for the values and for the brightness, from the pixels of the cells."""
-        frames = np.unique(np.linspace(0, self.movie.shape[0] - 1, 5).astype(int))
+        frames = np.union1d(
+            np.linspace(0, self.movie.shape[0] - 1, 3).astype(int), self._extremes()
+        )
         values, light = np.concatenate(
             [
                 np.array(self.frame(t))[:, self._tracked.labels(t) > 0][:, ::7]
@@ -75,6 +79,18 @@ class ReporterImages:
             0,
             float(np.quantile(light[known], 0.9)),
         )
+
+    def _extremes(self) -> np.ndarray:
+        """The frames in which the typical cell is lowest and highest. A peak may be brief."""
+        columns = self._tracked.edited().measurements.columns
+        values = pd.Series(self._of_cells(columns)).groupby(columns["frame"]).median().dropna()
+        return np.array([values.idxmin(), values.idxmax()] if len(values) else [], int)
+
+    def _of_cells(self, sums: Columns) -> np.ndarray:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self._formula(
+                lambda p: {c: sums[p.column(c)] / sums[p.column("pixels")] for c in p.channels}
+            )
 
     def _needed_smoothing(self) -> float:
         """A Gaussian divides the noise by 2√π times its SD. It must not blur the cells away."""
@@ -94,11 +110,7 @@ class ReporterImages:
         """The values, NaN where there is no signal; and the brightness that weights them."""
         labels, measurer = self._tracked.labels(frame), self._tracked.measurer
         if self._formula.reporter.kind == "ktr":  # a property of a cell, not of a pixel
-            sums = measurer.measure(frame, labels)
-            with np.errstate(invalid="ignore"):
-                ratios = self._formula(
-                    lambda p: {c: sums[p.column(c)] / sums[p.column("pixels")] for c in p.channels}
-                )
+            ratios = self._of_cells(measurer.measure(frame, labels))
             painted = Objects.of(labels).paint(ratios.astype(np.float32))
             return np.where(labels > 0, painted, np.float32(np.nan)), (labels > 0).astype(
                 np.float32

@@ -113,10 +113,8 @@ class Pictures:
 
     def _shots(self, frames: Sequence[int], progress: Progress) -> Iterator[Shot]:
         clock = Clock.of(self._times, self._traces.time_unit)
-        starts = {
-            short(name): int(nearest_slots(self._times, time))
-            for name, time in self._traces.moments.items()
-        }
+        events = sorted(self._traces.events.items(), key=lambda event: event[1])
+        starts = {short(name): int(nearest_slots(self._times, time)) for name, time in events}
         for done, frame in enumerate(frames):
             progress("Exporting", done, len(frames))
             values, light = (image[self._window] for image in self._images.frame(frame))
@@ -146,8 +144,10 @@ class Pictures:
 
     def _legend_of_colours(self) -> Iterator[str]:
         low, high = self._key.limits
-        shaded = "" if self._reporter.kind == "ktr" else ", darkened where the signal is weak"
-        yield f"Colours run from {low:.4g} to {high:.4g}{shaded}."
+        shaded = (
+            "" if self._reporter.kind == "ktr" else "; they are darker where the signal is weak"
+        )
+        yield f"Colours run from {low:.4g} to {high:.4g} and stay the same beyond{shaded}."
         if self._traces.stimulus_time is not None:
             yield "Times count from the stimulus."
         yield f"Scale bar, {self._key.scale_bar()[1]}."

@@ -47,7 +47,7 @@ def test_unmixing_recovers_the_dyes():
         ("ERK", "NAME=KIND"),
         ("ERK=ratio:2", "numerator/denominator"),
         ("ERK=fret:1/2", "'ratio'"),
-        ("A=nfret:0/1/2,d=1", "a or acceptor_only"),
+        ("A=nfret:0/1/2,d=1", "acceptor-only movie"),
         ("A=ktr:1,colour=2", "no such setting"),
     ],
 )
