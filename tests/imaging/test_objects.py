@@ -28,9 +28,9 @@ def test_any_labels_also_across_the_ends_of_rows(seed):
 
 
 def test_the_margin_of_any_summed_channel_is_left_out():
-    pixels = nte.Simulation(fields=1, frames=1, cells=12, size=128).render()[0].movie.data[:, 1:3]
+    pixels = nte.Simulation(fields=1, frames=2, cells=12, size=128).render()[0].movie.data[:, 1:3]
     pixels = np.array(pixels)
-    pixels[0, 1, :, :12] = 0
+    pixels[:, 1, :, :12] = 0
     movie = nte.movies_from_array(pixels, "moved", "TCYX")[0]
     settings = CellSettings(segment=[0, 1], segmenter="threshold", diameter=24)
     margin = FramesToOutline(movie, settings).read(0)[1]
