@@ -8,6 +8,7 @@ from typing import Literal
 
 from napari_te.api.options import UNSET, options_in, options_of
 from napari_te.io.cache import Cache
+from napari_te.io.presets import with_preset
 from napari_te.model.experiment import GROUPS, Edit, Experiment, Input
 from napari_te.model.figure_formats import check_formats
 from napari_te.model.progress import Progress, no_progress
@@ -26,6 +27,7 @@ def run(
     overwrite: bool = False,
     discard_edits: bool = False,
     formats: str | Sequence[str] = ("png",),
+    preset: str | Path | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
     edits: Sequence[Edit] = UNSET,
@@ -128,6 +130,9 @@ def run(
         Run without the edits that `out` has. The result that has them moves to earlier/.
     formats : str or Sequence[str], default ("png",)
         The figures' formats: any of png, svg and pdf.
+    preset : str or Path, optional
+        A file from `save_preset`. Its settings override the experiment's, and options that are
+        given override both.
     scheduler : str, optional
         The address of a dask cluster.
     progress : callable, optional
@@ -150,7 +155,7 @@ def run(
     >>> analysis.traces.reporters, analysis.problem
     (('x', 'y'), '')
     """
-    options = options_in(locals(), Input, *GROUPS.values())
+    options = with_preset(preset, options_in(locals(), Input, *GROUPS.values()))
     experiment = build_experiment(inputs, options | ({} if edits is UNSET else {"edits": edits}))
     formats = check_formats(formats)
     if out is None:

@@ -9,6 +9,7 @@ import typer
 
 import napari_te as nte
 from napari_te.cli.console import BAD_INPUT, SOME_FIELDS_FAILED, complain, reporting
+from napari_te.cli.exports import add_export_commands
 from napari_te.cli.options import with_settings
 from napari_te.model.experiment import Input
 from napari_te.model.settings.cells import CellSettings
@@ -40,6 +41,10 @@ Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Move other files that are in the way to earlier/.")
 ]
 Formats = Annotated[str, typer.Option(help="The figures' formats: any of png,svg,pdf.")]
+Preset = Annotated[
+    Path | None,
+    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
+]
 View = Annotated[bool, typer.Option("--view", help="Open the result in napari.")]
 DiscardEdits = Annotated[
     bool, typer.Option("--discard-edits", help="Run without the edits that the folder has.")
@@ -59,7 +64,11 @@ def show_version(
 @app.command()
 def demo(
     out: Out = Path("demo"),
-    view: View = False,
+    view: Preset = Annotated[
+    Path | None,
+    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
+]
+View = False,
     overwrite: Overwrite = False,
     discard_edits: DiscardEdits = False,
 ) -> None:
@@ -95,13 +104,18 @@ def run(
     overwrite: Overwrite = False,
     discard_edits: DiscardEdits = False,
     formats: Formats = "png",
-    view: View = False,
+    preset: Preset = None,
+    view: Preset = Annotated[
+    Path | None,
+    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
+]
+View = False,
     scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
     **options: Any,
 ) -> None:
     """Segment, track, extract and screen movies, or run an experiment.toml."""
     options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
-    _analyse(files, out, view, scheduler=scheduler, **options)
+    _analyse(files, out, view, preset=preset, scheduler=scheduler, **options)
 
 
 @app.command()
@@ -120,12 +134,17 @@ def screen(
     overwrite: Overwrite = False,
     discard_edits: DiscardEdits = False,
     formats: Formats = "png",
-    view: View = False,
+    preset: Preset = None,
+    view: Preset = Annotated[
+    Path | None,
+    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
+]
+View = False,
     **options: Any,
 ) -> None:
     """Screen tables of traces. Several conditions are compared."""
     options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
-    _analyse(files, out, view, **options)
+    _analyse(files, out, view, preset=preset, **options)
 
 
 @app.command()
@@ -222,7 +241,11 @@ def inspect(files: Files, **options: Any) -> None:
 
 @app.command()
 def paper(
-    out: Out, view: View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
+    out: Out, view: Preset = Annotated[
+    Path | None,
+    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
+]
+View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
 ) -> None:
     """Fetch the traces of Imaizumi et al. (2022) and compare wild type and mutant."""
     with reporting() as progress:
@@ -237,6 +260,9 @@ def paper(
             progress=progress,
         )
     _finish(analysis, out, view)
+
+
+add_export_commands(app)
 
 
 def _analyse(files: list[str], out: Path, view: bool, **options: Any) -> None:

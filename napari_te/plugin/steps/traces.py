@@ -1,24 +1,18 @@
 """The Traces page: reporters, corrections and quality control."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from qtpy.QtWidgets import QComboBox, QFileDialog
+from qtpy.QtWidgets import QComboBox
 
-from napari_te.io.images import write_movie
-from napari_te.model.progress import Progress
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.plugin.background_region import BackgroundButton
-from napari_te.plugin.forms import Fold, button, narrow, row
+from napari_te.plugin.forms import Fold, button, narrow
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.reporters import ReporterList
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
 from napari_te.plugin.workbench.window import Workbench
 from napari_te.report.describe import describe_traces
-from napari_te.report.images import ReporterImages
 
 ON_THE_WORKBENCH = ("plate", "rename", "order", "colours")
 
@@ -53,17 +47,13 @@ class TracesPage(Page):
             " frames.</p>"
         )
         self.picture.activated.connect(self._on_picture)
-        self.export = button(
-            "Export…", "Save that reporter's movie as a float TIFF.", self._ask_export
-        )
         self.background = BackgroundButton(link.viewer, session)
         measure.widgets["image_smoothing"].native.editingFinished.connect(link.refresh)
         self._movies_only = (
             Fold("Corrections and regions", measure, self.background),
             Fold("Quality control", quality),
-            row(self.picture, self.export),
+            self.picture,
         )
-        self._movies_only[2].layout().setStretch(0, 1)
         self.lay_out(
             self.open_workbench,
             self.reporters,
@@ -106,7 +96,6 @@ class TracesPage(Page):
         for name in (sensor.name for sensor in sensors):
             self.picture.addItem(f"Show {name} in colour", name)
         self.picture.setCurrentIndex(max(self.picture.findData(self._link.reporter), 0))
-        self.export.setEnabled(bool(self.picture.currentData()))
 
     def need(self) -> str:
         lacking = self.session.field is not None and not self.session.experiment.traces.reporters
@@ -114,23 +103,6 @@ class TracesPage(Page):
 
     def outcome(self) -> str:
         return describe_traces(self.session.analysis) if self.session.analysis else ""
-
-    def export_movie(self, path: Path) -> None:
-        """Write the reporter that is shown, for the field in the viewer."""
-        analysis, tracked, name = self.session.analysis, self.session.tracked, self._link.reporter
-        smoothing = self.session.experiment.measure.image_smoothing
-
-        def write(progress: Progress) -> None:
-            assert analysis is not None and tracked is not None
-            movie = ReporterImages(analysis, tracked, name, smoothing).movie
-
-            def read(frame: int, channel: int) -> np.ndarray | None:
-                progress("Exporting", frame, movie.shape[0])
-                return movie.read_plane(frame, channel)
-
-            write_movie(path, replace(movie, read_plane=read))
-
-        self.session.worker.start(write, lambda _: self.session.said.emit(f"Saved {path}.", False))
 
     def _show_workbench(self) -> None:
         self.workbench = self.workbench or Workbench(self._link.viewer, self.session, self)
@@ -140,9 +112,3 @@ class TracesPage(Page):
     def _on_picture(self) -> None:
         self._link.show_reporter(self.picture.currentData())
         self.refresh()
-
-    def _ask_export(self) -> None:
-        if name := QFileDialog.getSaveFileName(
-            self, "Export the ratio movie", "ratio.ome.tif", "TIFF (*.tif)"
-        )[0]:
-            self.export_movie(Path(name))
