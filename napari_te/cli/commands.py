@@ -64,11 +64,7 @@ def show_version(
 @app.command()
 def demo(
     out: Out = Path("demo"),
-    view: Preset = Annotated[
-    Path | None,
-    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
-]
-View = False,
+    view: View = False,
     overwrite: Overwrite = False,
     discard_edits: DiscardEdits = False,
 ) -> None:
@@ -105,11 +101,7 @@ def run(
     discard_edits: DiscardEdits = False,
     formats: Formats = "png",
     preset: Preset = None,
-    view: Preset = Annotated[
-    Path | None,
-    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
-]
-View = False,
+    view: View = False,
     scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
     **options: Any,
 ) -> None:
@@ -135,11 +127,7 @@ def screen(
     discard_edits: DiscardEdits = False,
     formats: Formats = "png",
     preset: Preset = None,
-    view: Preset = Annotated[
-    Path | None,
-    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
-]
-View = False,
+    view: View = False,
     **options: Any,
 ) -> None:
     """Screen tables of traces. Several conditions are compared."""
@@ -241,11 +229,7 @@ def inspect(files: Files, **options: Any) -> None:
 
 @app.command()
 def paper(
-    out: Out, view: Preset = Annotated[
-    Path | None,
-    typer.Option(help="A file of settings, from the command preset or the panel. Flags win."),
-]
-View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
+    out: Out, view: View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
 ) -> None:
     """Fetch the traces of Imaizumi et al. (2022) and compare wild type and mutant."""
     with reporting() as progress:
