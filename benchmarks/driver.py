@@ -15,6 +15,11 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
+def menu_action(menu, start):
+    """The first entry whose text starts so."""
+    return next(action for action in menu.actions() if action.text().startswith(start))
+
+
 class Driver:
     """A viewer of a laptop's size, with the panel open."""
 
@@ -82,13 +87,14 @@ class Driver:
         self.wait(self.canvas.window().isActiveWindow, 5)
         QTest.keyClick(self.canvas, key)
 
-    def drop(self, *paths):
+    def drop(self, *paths, settle=True):
         content = QMimeData()
         content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         self.panel.dropEvent(
             QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, content, LEFT, PLAIN)
         )
-        self.settle()
+        if settle:
+            self.settle()
 
     def click_image(self, y, x, shift=False):
         """Click the movie at a pixel."""

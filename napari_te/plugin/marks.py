@@ -11,7 +11,7 @@ from napari_te.plugin.session import Session
 if TYPE_CHECKING:
     from napari_te.plugin.layers import ViewerLink
 
-STYLE: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
+STYLE: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.07}
 PAUSE_MS = 30
 CELLS_ACROSS = 10
 """The canvas is this many cells high when it zooms in on one."""

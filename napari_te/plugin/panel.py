@@ -204,6 +204,7 @@ class Panel(QWidget):
 
     def _file_menu(self) -> QPushButton:
         self.file_menu = FileMenu(self, self.session, self.open_paths)
+        self.file_menu.addAction("New analysis", self._new)
         self.file_menu.addMenu(self.recovery.menu)
         self.file_menu.aboutToShow.connect(self.recovery.fill_menu)
         self.file_menu.addAction("Show the plots", self._dock_plots)
@@ -297,6 +298,7 @@ class Panel(QWidget):
         self._running.setVisible(session.worker.busy)
         self.run_step.setText(page.action or "Next")
         self.run_step.setEnabled(not session.worker.busy and session.analysis is not None)
+        self.new.setVisible(page is self.data)  # the other pages need its room; the menu has it too
         self.new.setEnabled(session.experiment != Experiment())
         self.run_all.setEnabled(not session.worker.busy and bool(session.experiment.inputs))
 

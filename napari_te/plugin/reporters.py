@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QFrame, QLabel, QLineEdit, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QBoxLayout, QComboBox, QFrame, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from napari_te.model.settings.reporters import CHANNEL_ROLES, MEASURE_UNITS, Reporter
 from napari_te.plugin.forms import Fold, Form, button, column, narrow, row
@@ -19,6 +19,7 @@ KINDS = {
     "efficiency": "FRET efficiency",
     "measure": "The cell's behaviour",
 }
+BESIDE, ABOVE = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
 CALIBRATION = ("d", "a", "donor_only", "acceptor_only")
 DETAILS = {
     "ratio": ("Region and inversion", ("region", "invert")),
@@ -76,7 +77,7 @@ class ReporterRow(QFrame):
         ]
         layout.addWidget(row(*self._choosers, self.measure))
         layout.addWidget(self._fold)
-        self.kind.setMinimumWidth(140)
+        self.kind.setMinimumWidth(170)
         self._show_roles()
         self.kind.currentIndexChanged.connect(self._on_kind)
         self.name.textChanged.connect(lambda _: self.changed.emit())
@@ -125,6 +126,8 @@ class ReporterRow(QFrame):
             self.details.show_only(details)
         for at, chooser in enumerate(self._choosers):
             chooser.setVisible(at < len(roles))
+            chooser.layout().setDirection(BESIDE if len(roles) == 1 else ABOVE)
+            chooser.layout().setStretch(1, 1)
             self._roles[at].setText(roles[at][0].upper() + roles[at][1:] if at < len(roles) else "")
 
 

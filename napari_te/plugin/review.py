@@ -26,6 +26,7 @@ class Review(QWidget):
         self._session, self._zoom = session, zoom_to_selected
         self._cells: list[tuple[Cell, Doubt]] = []
         self._at = 0
+        self.buttons: dict[str, QWidget] = {}
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
@@ -36,7 +37,8 @@ class Review(QWidget):
             "Esc": ("Done", "End the review.", self.end),
         }
         for key, (text, tip, action) in actions.items():
-            layout.addWidget(button(f"{text} ({key})", tip, action))
+            self.buttons[key] = button(f"{text} ({key})", tip, action)
+            layout.addWidget(self.buttons[key])
             shortcut = QShortcut(QKeySequence(key), self)  # a hidden widget's keys are off
             shortcut.setContext(Qt.ShortcutContext.ApplicationShortcut)
             shortcut.setAutoRepeat(False)
