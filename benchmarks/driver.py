@@ -106,6 +106,12 @@ class Driver:
         )
         QTest.mouseClick(self.canvas, LEFT, SHIFT if shift else PLAIN, place)
 
+    def click_cell(self, row, shift=False):
+        """Click the cell of a row of the traces, in the frame that is shown."""
+        traces, frame = self.session.analysis.traces, self.session.frame
+        self.click_image(traces["y"][row, frame], traces["x"][row, frame], shift)
+        self.settle()
+
     def click_plot(self, canvas, index, target=0):
         """Click one of a plot's points; returns the cell or row that it stands for."""
         axes, _, points, rows = canvas.drawing.targets[target]

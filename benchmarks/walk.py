@@ -34,7 +34,7 @@ WEIGHTS = {
     "run": 4,
     "cancel": 1,
     "exclude": 4,
-    "cut": 1,
+    "cut": 2,
     "review": 1,
     "draw": 0.5,
     "gate": 2,
@@ -52,10 +52,10 @@ SHARE_WITHOUT_WAITING = 0.3
 class Walk:
     """Keeps its own account of the edits and gates, to hold against the session's."""
 
-    def __init__(self, gui, folder, seed):
+    def __init__(self, gui, folder, seed, movies=None):
         self.gui, self.panel, self.session = gui, gui.panel, gui.session
         self.folder, self.random = folder, random.Random(seed)
-        self.movies = simulated_experiment(folder / "movies", TINY).inputs[0].files
+        self.movies = movies or simulated_experiment(folder / "movies", TINY).inputs[0].files
         values = np.random.default_rng(seed).normal(5, 1, (2, 40, 10))
         traces = nte.Traces.from_arrays(
             dict(zip("xy", values, strict=True)), condition=[*"ab"] * 20
@@ -160,7 +160,7 @@ class Walk:
         files = [file for row in self.session.experiment.inputs for file in row.files]
         table = str(self.folder / "table.csv")
         had_movies = bool(self.session.experiment.traces.reporters or files)
-        is_table = self.random.random() < (0.05 if had_movies else 0.3)
+        is_table = self.random.random() < (0.05 if had_movies else 0.2)
         if table in files and self.random.random() < 0.9:
             return False
         self.gui.drop(table if is_table else self.random.choice(self.movies), settle=False)
@@ -180,13 +180,13 @@ class Walk:
         self.press(self.panel.run_all)
         return not self.is_saving and self.press(self.panel.cancel)
 
-    def select(self):
+    def select(self, most=3):
         """With clicks and shift-clicks in the image, or as a plot does."""
         session = self.session
         if session.cells is None:
             return False
         rows = self.random.sample(range(len(session.cells)), min(3, len(session.cells)))
-        rows = rows[: self.random.randint(1, 3)]
+        rows = rows[: self.random.randint(1, most)]
         if self.panel.link.layer("cells") is None or session.analysis.of_tables:
             session.select_rows(rows)
             return True
@@ -201,7 +201,7 @@ class Walk:
         return self.select() and self.adding(lambda: self.press(self.panel.curation.exclude))
 
     def cut(self):
-        return self.select() and self.adding(lambda: self.press(self.panel.curation.cut))
+        return self.select(1) and self.adding(lambda: self.press(self.panel.curation.cut))
 
     def review(self):
         bar = self.panel.curation

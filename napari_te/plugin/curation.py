@@ -97,9 +97,7 @@ class CurationBar(QWidget):
         reasons, cell = self._reasons(), self._session.cell
         if len(reasons) > 1:
             n_excluded = int((reasons != "").sum())
-            return f"{len(reasons)} cells selected" + f", {n_excluded} of them excluded" * bool(
-                n_excluded
-            )
+            return f"{len(reasons)} cells selected" + f", {n_excluded} excluded" * bool(n_excluded)
         if cell is None or reasons.empty:
             return "Click a cell or a trace to check and edit it."
         reason = reasons.iloc[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject
+from qtpy.QtCore import QObject, QTimer
 
 from napari_te.imaging.cells import still_regions
 from napari_te.io.drawn_labels import decode, drawings, is_drawn, with_drawing
@@ -27,6 +27,9 @@ class Drawing(QObject):
         self.layer: Any = None
         self._field, self._frames = "", set[int]()
         self._listener: QObject | None = None
+        self._soon = QTimer(self)  # napari may tell of a stroke before it has made it
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._take)
         session.started.connect(self._take)
         session.reset.connect(self.stop)
         for signal in (session.field_changed, session.analysed):
@@ -68,12 +71,13 @@ class Drawing(QObject):
         self.layer, self._field, self._listener = layer, movie.name, QObject(self)
         changes = ("data",) if _is_shapes(layer) else ("data", "paint", "set_data")
         for name in changes:  # napari's own undo of a stroke shows only as set_data
-            listen(self._listener, getattr(layer.events, name), self._take)
+            listen(self._listener, getattr(layer.events, name), lambda: self._soon.start(0))
         self._take()
         return True
 
     def stop(self) -> None:
         """What was drawn stays in the experiment. A layer that we made is removed."""
+        self._soon.stop()
         layer, self.layer = self.layer, None
         if self._listener is not None:
             self._listener.deleteLater()

@@ -1,23 +1,60 @@
+import gc
 import os
 import sys
+from copy import deepcopy
 
 import pytest
 
 
-@pytest.fixture(autouse=True)
-def _own_recovery_copies(tmp_path, monkeypatch):
-    monkeypatch.setenv("NAPARI_TE_RECOVERY", str(tmp_path / "recovery"))
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """An experiment of two movies with a dozen cells each."""
+    from benchmarks.walk import TINY
+    from napari_te.pipeline.demo import simulated_experiment
+
+    return simulated_experiment(tmp_path_factory.mktemp("tiny"), TINY)
+
+
+@pytest.fixture(scope="session")
+def _window(qapp, tmp_path_factory):
+    from benchmarks.driver import Driver
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NAPARI_TE_RECOVERY", str(tmp_path_factory.mktemp("recovery")))
+        driver = Driver()
+        driver.settle()
+        gc.freeze()  # napari collects garbage whenever a layer is removed
+        yield driver, deepcopy(driver.session.view)
+        gc.unfreeze()
+        driver.viewer.close()
 
 
 @pytest.fixture
-def gui(qtbot):
-    """A real viewer with the panel. Exceptions in Qt's event loop fail the test."""
-    from benchmarks.driver import Driver
+def gui(_window, qtbot):
+    """A real viewer with the panel. Exceptions in Qt's event loop fail the test.
 
-    driver = Driver()
+    All tests share it, and each ends with New analysis. One that closes a viewer makes its own.
+    """
+    from qtpy.QtWidgets import QWidget
+
+    driver, view = _window
     yield driver
-    if driver.viewer is not None:
-        driver.viewer.close()
+    driver.session.new()
+    driver.viewer.layers.clear()
+    driver.viewer.theme = "dark"
+    driver.session.view_restored.emit(deepcopy(view))
+    for widget in driver.panel.findChildren(QWidget):
+        if widget.isWindow():
+            widget.hide()
+    driver.settle()
+
+
+@pytest.fixture
+def screened(gui, tiny):
+    """After Run all on the tiny movies."""
+    gui.drop(*tiny.inputs[0].files)
+    gui.click(gui.panel.run_all)
+    return gui
 
 
 @pytest.fixture

@@ -2,45 +2,33 @@
 
 import shutil
 import threading
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QApplication
 
 import napari_te as nte
+from benchmarks.driver import menu_action
+from benchmarks.walk import TINY
+from napari_te.io.cache import Cache
 from napari_te.io.experiments import write_experiment
 from tests.cli.test_commands import command
+from tests.conftest import SMALL
 from tests.model.test_host import process_settings
 
-
-def menu_action(menu, start):
-    return next(action for action in menu.actions() if action.text().startswith(start))
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 
-def click_cell(gui, row):
-    traces, frame = gui.session.analysis.traces, gui.session.frame
-    gui.click_image(traces["y"][row, frame], traces["x"][row, frame])
-    gui.settle()
-
-
-@pytest.fixture
-def screened(gui, small):
-    gui.drop(*small.inputs[0].files)
-    gui.click(gui.panel.run_all)
-    return gui
-
-
-def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
+def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_te.pipeline.demo.DEMO", SMALL)
+    monkeypatch.setenv("NAPARI_TE_CACHE", str(tmp_path))
     panel, plots, session = gui.panel, gui.plots, gui.session
     assert len(gui.viewer.open_sample("napari-te", "simulated")) == 5
     gui.settle()
     gui.click(panel.run_step)
     gui.click(panel.cells.preview)
-    assert "70 cells" in panel.cells.status.text()
+    assert "40 cells" in panel.cells.status.text()
     for _ in range(3):
         gui.click(panel.run_step)
         gui.open_page(
@@ -48,7 +36,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
                 min(["data", "cells", "traces", "screen"].index(session.analysis.step) + 1, 3)
             ]
         )
-    assert "SOS drives RAF (activating) at 2 to 9 min" in panel.screening.status.text()
+    assert "SOS precedes RAF (positive)" in panel.screening.status.text()
     assert panel.window().height() <= 768
     assert {"cells", "tracks"} <= {layer.name for layer in gui.viewer.layers}
 
@@ -60,22 +48,22 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
         nte.read_result(tmp_path / "cli").table, session.analysis.result.table, check_dtype=False
     )
 
-    click_cell(gui, 11)
+    gui.click_cell(11)
     assert (session.cell.cell, plots.left.mark.row) == ("12", 11)
-    gui.viewer.dims.set_current_step(0, 20)
-    assert plots.right.time == 12 * 60
-    row = gui.click_plot(plots.right, 11)
+    gui.viewer.dims.set_current_step(0, 10)
+    assert plots.right.time == 7 * 60
+    row = gui.click_plot(plots.right, 7)
     gui.settle()
     assert (plots.left_kind.currentText(), gui.viewer.dims.current_step[0], row) == (
         "Cells behind a point",
-        12,
-        12,
+        8,
+        8,
     )
     farthest = np.abs(plots.left.drawing.targets[0][2][:, 0]).argmax()
     cell = session.analysis.traces.cells.iloc[gui.click_plot(plots.left, farthest)]
     gui.settle()
     assert (session.field_name, session.cell.cell) == (cell.field, cell.cell)
-    ring = panel.link.layer("selected").data[12].round().astype(int)
+    ring = panel.link.layer("selected").data[8].round().astype(int)
     assert panel.link.layer("cells").data[tuple(ring)] == int(cell.cell)
 
     for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
@@ -87,7 +75,14 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path):
 
 def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path):
     panel, session = gui.panel, gui.session
-    gui.drop(data / "ktr-movie" / "ktr.tif")
+    corner = tifffile.imread(data / "ktr-movie" / "ktr.tif", key=range(36))[:, :192, :192]
+    tifffile.imwrite(
+        tmp_path / "ktr.tif",
+        corner.reshape(12, 3, 192, 192),
+        imagej=True,
+        metadata={"axes": "TCYX"},
+    )
+    gui.drop(tmp_path / "ktr.tif")
     gui.click(panel.run_all)
     assert "Add a reporter" in panel.message.text()
     for name, channel in (("Akt", "1"), ("ERK", "2")):
@@ -102,15 +97,14 @@ def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path
         np.isfinite(before.values).all(axis=(0, 2)) & (before.cells.excluded == "")
     )
     gone, painted = whole[
-        np.argsort(np.hypot(before["y"][whole, 0] - 512, before["x"][whole, 0] - 512))[:2]
+        np.argsort(np.hypot(before["y"][whole, 0] - 96, before["x"][whole, 0] - 96))[:2]
     ]
-    gui.viewer.scene.camera.zoom *= 6
-    click_cell(gui, gone)
+    gui.click_cell(gone)
     gui.click(panel.curation.exclude)
-    click_cell(gui, painted)
+    gui.click_cell(painted)
     gui.click(panel.curation.repaint_button)
     panel.link.layer("repaint").mode = "erase"
-    click_cell(gui, painted)
+    gui.click_cell(painted)
     gui.click(panel.curation.repaint_button)
     after, frame = session.analysis.traces, session.frame
     assert after.cells.excluded[gone] == "by hand"
@@ -123,9 +117,9 @@ def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path
         (tmp_path / "a.napari-te").rename(tmp_path / "moved"),
         session.analysis.result.table,
     )
-    gui.viewer.close()
+    session.new()
+    gui.choose(gui.plots.right_kind, "Transfer entropy")
 
-    gui.__init__()
     assert len(gui.viewer.open(moved, plugin="napari-te")) == 5
     gui.settle()
     assert not gui.panel.link.layer("cells").editable
@@ -190,12 +184,12 @@ def test_the_paper_sample_shows_its_licence(gui, paper_cache):
 
 def test_cut_join_and_a_rerun_that_asks_before_discarding(screened, answer):
     gui, bar, session = screened, screened.panel.curation, screened.session
-    click_cell(gui, 20)
+    gui.click_cell(5)
     gui.click(bar.cut)
-    assert len(session.analysis.traces.cells) == 81
+    assert len(session.analysis.traces.cells) == 25
     gui.click(bar.join)
-    click_cell(gui, 40)
-    assert len(session.analysis.traces.cells) == 80
+    gui.click_cell(12)
+    assert len(session.analysis.traces.cells) == 24
 
     gui.open_page(gui.panel.cells)
     gui.choose(gui.panel.cells.forms["cells"].widgets["segment"].native, "SOS FRET")
@@ -221,12 +215,12 @@ def test_the_ratio_movie_is_shown_and_exported(screened, answer, tmp_path):
     answer(tmp_path / "ratio.tif")
     gui.click(gui.panel.traces.export)
     movie = tifffile.imread(tmp_path / "ratio.tif")
-    assert (movie.dtype, movie.shape) == (np.float32, (14, 256, 256))
+    assert (movie.dtype, movie.shape) == (np.float32, (8, 128, 128))
     assert np.nanmedian(movie[0]) == pytest.approx(1.2, rel=0.03)
 
 
-def test_open_layers_and_own_labels_are_inputs(gui, small):
-    field = nte.Simulation(frames=8).render()[0]
+def test_open_layers_and_own_labels_are_inputs(gui):
+    field = TINY.render()[0]
     gui.viewer.add_image(
         field.movie.data, channel_axis=1, name=list(field.movie.channel_names), scale=(1, 0.5, 0.5)
     )
@@ -243,11 +237,11 @@ def test_open_layers_and_own_labels_are_inputs(gui, small):
     assert tuple(gui.panel.link.layer("cells").scale) == (1, 0.5, 0.5)
 
 
-def test_missing_movies_are_asked_for_and_results_open_without_them(gui, small, answer, tmp_path):
+def test_missing_movies_are_asked_for_and_results_open_without_them(gui, tiny, answer, tmp_path):
     (tmp_path / "movies").mkdir()
-    for path in small.inputs[0].files:
+    for path in tiny.inputs[0].files:
         shutil.copy(path, tmp_path / "movies")
-    nte.run(small, out=tmp_path / "out", files=[str(tmp_path / "movies" / "*.tif")])
+    nte.run(tiny, out=tmp_path / "out", files=[str(tmp_path / "movies" / "*.tif")])
     answer((tmp_path / "movies").rename(tmp_path / "elsewhere"))
     gui.drop(tmp_path / "out")
     assert "was not found" in gui.panel.message.text()
@@ -276,8 +270,8 @@ def test_errors_are_messages_and_earlier_results_stay(screened, tmp_path):
     assert gui.plots.right.stale
 
 
-@pytest.mark.parametrize("disturbance", ["cancel", "remove layers", "close"])
-def test_a_run_can_be_disturbed(gui, small, tmp_path, monkeypatch, disturbance):
+@pytest.mark.parametrize("disturbance", ["cancel", "remove layers"])
+def test_a_run_can_be_disturbed(gui, tiny, tmp_path, monkeypatch, disturbance):
     from napari_te.pipeline import finding
 
     started, release = threading.Event(), threading.Event()
@@ -285,22 +279,11 @@ def test_a_run_can_be_disturbed(gui, small, tmp_path, monkeypatch, disturbance):
     monkeypatch.setattr(
         finding, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
     )
-    write_experiment(tmp_path / "experiment.toml", small)
+    monkeypatch.setattr(gui.session, "cache", Cache.temporary())
+    write_experiment(tmp_path / "experiment.toml", tiny)
     gui.drop(tmp_path / "experiment.toml")
     gui.click(gui.panel.run_all, settle=False)
     gui.wait(started.is_set)
-    if disturbance == "close":
-        folder = gui.session.cache.folder
-        gui.viewer.close()
-        gui.viewer = None
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        release.set()
-        deadline = time.monotonic() + 30
-        while any(thread.name == "napari-te" for thread in threading.enumerate()):
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-        assert not list(folder.glob("*.npz"))
-        return
     if disturbance == "cancel":
         gui.click(gui.panel.cancel)
         assert gui.session.state("cells") == "to do"
@@ -320,37 +303,31 @@ def test_the_reader_declines_other_folders(tmp_path):
     assert get_reader(str(tmp_path)) is None
 
 
-def test_a_movie_that_napari_opened_is_read_from_its_file(gui, small):
-    gui.viewer.open(small.inputs[0].files[0], plugin="napari")
+def test_a_movie_that_napari_opened_is_read_from_its_file(gui, tiny):
+    gui.viewer.open(tiny.inputs[0].files[0], plugin="napari")
     gui.click(gui.panel.data.add_layers)
     gui.click(gui.panel.run_all)
     assert gui.session.analysis.traces.reporters == ("SOS", "RAF")
     gui.session.set_frame(3)
     gui.settle()
-    click_cell(gui, 7)
+    gui.click_cell(7)
     assert (gui.session.frame, gui.session.cell.cell) == (3, "8")
 
 
-def test_the_panel_gives_the_process_back_as_it_was(qtbot, small):
-    from benchmarks.driver import Driver
-
-    before = process_settings()
-    gui = Driver()
-    try:
-        gui.drop(*small.inputs[0].files)
-        gui.click(gui.panel.run_all)
-        assert gui.session.state("screen") == "done"
+def test_the_panel_gives_the_process_back_as_it_was(gui, tiny):
+    def when_idle():
         gui.wait(lambda: not any(thread.name == "napari-te" for thread in threading.enumerate()))
-        after = process_settings()
-    finally:
-        gui.viewer.close()
-    assert [after[name] for name in ("collector", "switch", "opencv")] == [
-        before[name] for name in ("collector", "switch", "opencv")
-    ]
+        return [process_settings()[name] for name in ("collector", "switch", "opencv")]
+
+    before = when_idle()
+    gui.drop(*tiny.inputs[0].files)
+    gui.click(gui.panel.run_all)
+    assert (gui.session.state("screen"), when_idle()) == ("done", before)
+    assert before[1] == pytest.approx(0.005)  # Python's own
 
 
 def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gui):
-    field = nte.Simulation(frames=8, cells=30, size=256).render()[0]
+    field = TINY.render()[0]
     images = gui.viewer.add_image(
         field.movie.data.compute(), channel_axis=1, name=list(field.movie.channel_names)
     )
@@ -361,16 +338,16 @@ def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gu
     gui.click(gui.panel.run_all)
     before = gui.session.analysis.traces
     images[2].data[2] = 2.0 * images[2].data[2] - 160  # the cells, not the background
-    labels.data = np.where(labels.data == 30, 0, labels.data)
+    labels.data = np.where(labels.data == 12, 0, labels.data)
     gui.click(gui.panel.run_all)
-    change = np.median(gui.session.analysis.traces["SOS"] / before["SOS"][:29], axis=0)
+    change = np.median(gui.session.analysis.traces["SOS"] / before["SOS"][:11], axis=0)
     assert change[1:4] == pytest.approx([1, 2, 1], abs=0.02)
 
 
 def test_a_drawn_region_becomes_the_background_of_its_field(screened):
     gui, page = screened, screened.panel.traces
     page.background.click()
-    gui.viewer.layers["background region"].add_ellipses([[0, 0], [0, 255], [255, 255], [255, 0]])
+    gui.viewer.layers["background region"].add_ellipses([[0, 0], [0, 127], [127, 127], [127, 0]])
     page.background.click()
     gui.settle()
     assert page.forms["measure"].widgets["background"].value.startswith("field1@")

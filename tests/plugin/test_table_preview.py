@@ -3,7 +3,7 @@
 from tests.io.tables import CELL, long
 
 
-def test_a_question_is_answered_a_role_changed_and_both_come_back(gui, tmp_path):
+def test_a_question_is_answered_a_role_changed_and_both_come_back(gui, tmp_path, no_figures):
     long(treat=10 * (CELL // 12), spare=CELL / 7).to_csv(path := tmp_path / "a.csv", index=False)
     panel, preview = gui.panel, gui.panel.data.preview
     gui.drop(path)
