@@ -62,7 +62,7 @@ class ViewerLink(QObject):
         self.viewer, self._session = viewer, session
         self.reporter, self.shows_measured = "", False
         self._fit_view = self._is_handed_over = False
-        self.marks = Marks(self, session)
+        self.marks = Marks(viewer, session, self.put, self.remove)
         self.on_next_click: Callable[[int], None] | None = None
         self.should_wait: Callable[[], bool] = lambda: False
         self._shown: dict[str, Any] = {}

@@ -1,15 +1,13 @@
 """Rings around the selected cells, and the way to them."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QObject, QTimer
 
-from napari_te.plugin.layer_data import placed
+from napari_te.plugin.layer_data import LayerData, placed
 from napari_te.plugin.session import Session
-
-if TYPE_CHECKING:
-    from napari_te.plugin.layers import ViewerLink
 
 STYLE: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.07}
 PAUSE_MS = 30
@@ -20,9 +18,15 @@ CELLS_ACROSS = 10
 class Marks(QObject):
     """One cell is marked at once, in all frames. Many are marked after a pause, in one frame."""
 
-    def __init__(self, link: "ViewerLink", session: Session) -> None:
-        super().__init__(link)
-        self._link, self._session = link, session
+    def __init__(
+        self,
+        viewer: Any,
+        session: Session,
+        put: Callable[[LayerData], Any],
+        remove: Callable[[str], None],
+    ) -> None:
+        super().__init__(session)
+        self._viewer, self._session, self._put, self._remove = viewer, session, put, remove
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(self.draw)
@@ -33,10 +37,10 @@ class Marks(QObject):
         """Mark the selection as it is now."""
         session = self._session
         if session.cells is None or session.tracked is None:
-            return self._link.remove("selected")
+            return self._remove("selected")
         points, sizes = self._places(session.selection, len(session.selection) > 1)
         options = placed(session.tracked.field.movie, "selected", "selected cells", **STYLE)
-        layer = self._link.put((points, options, "points"))
+        layer = self._put((points, options, "points"))
         if len(points):
             layer.size = sizes
         return None
@@ -44,7 +48,7 @@ class Marks(QObject):
     def zoom_in(self) -> None:
         """On the cell last clicked."""
         if (found := self._nearest()) is not None:
-            viewer, (centre, size) = self._link.viewer, found
+            viewer, (centre, size) = self._viewer, found
             viewer.scene.camera.zoom = min(viewer.canvas.size) / (CELLS_ACROSS * size / 2)
             viewer.scene.camera.center = tuple(centre)
 
@@ -58,7 +62,7 @@ class Marks(QObject):
         else:
             self.draw()
         if (found := self._nearest()) is not None:
-            viewer, centre = self._link.viewer, found[0]
+            viewer, centre = self._viewer, found[0]
             camera = viewer.scene.camera
             off_centre = np.abs(centre - camera.center[-2:]) * camera.zoom
             if (off_centre > 0.48 * np.array(viewer.canvas.size)).any():

@@ -23,6 +23,7 @@ from napari_te.pipeline.curation import StaleEdits
 from napari_te.plots.drawing import Draw
 from napari_te.plugin import docking
 from napari_te.plugin.curation import CurationBar
+from napari_te.plugin.exports import Exports
 from napari_te.plugin.file_menu import FileMenu
 from napari_te.plugin.forms import button, may_discard, narrow, notice_style, row, text_label
 from napari_te.plugin.gl_context import delete_in_the_canvas_context
@@ -204,6 +205,7 @@ class Panel(QWidget):
 
     def _file_menu(self) -> QPushButton:
         self.file_menu = FileMenu(self, self.session, self.open_paths)
+        self.exports = Exports(self.file_menu, self, self.session, self.link)
         self.file_menu.addAction("New analysis", self._new)
         self.file_menu.addMenu(self.recovery.menu)
         self.file_menu.aboutToShow.connect(self.recovery.fill_menu)

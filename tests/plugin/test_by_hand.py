@@ -54,6 +54,7 @@ def test_shapes_and_painted_labels_hold_for_all_frames_and_are_saved(gui, ramp, 
     gui.open_page(page)
     assert (page.source.currentText(), session.state("traces")) == ("Drawn by hand", "done")
     gui.pick(page.source, "Draw by hand…")
+    gui.viewer.layers["drawn cells"].brush_size = 4
     gui.viewer.layers["drawn cells"].paint((45, 45), 2)
     gui.settle()
     assert session.state("cells") == "stale"
@@ -66,6 +67,7 @@ def test_shapes_and_painted_labels_hold_for_all_frames_and_are_saved(gui, ramp, 
     asked = answer(discard=True)
     gui.pick(page.source, "Layer brush")
     gui.viewer.dims.set_current_step(0, 4)
+    painted.brush_size = 4
     painted.paint((4, 45, 45), 9)
     gui.click(gui.panel.run_all)
     assert (len(asked), intensities(session.analysis.traces)) == (1, [[20] * 6])

@@ -207,18 +207,6 @@ def test_cut_join_and_a_rerun_that_asks_before_discarding(screened, answer):
     assert (session.experiment.edits, session.state("screen")) == ((), "done")
 
 
-def test_the_ratio_movie_is_shown_and_exported(screened, answer, tmp_path):
-    gui = screened
-    gui.open_page(gui.panel.traces)
-    gui.choose(gui.panel.traces.picture, "Show SOS in colour")
-    assert gui.panel.link.layer("reporter").colorbar.visible
-    answer(tmp_path / "ratio.tif")
-    gui.click(gui.panel.traces.export)
-    movie = tifffile.imread(tmp_path / "ratio.tif")
-    assert (movie.dtype, movie.shape) == (np.float32, (8, 128, 128))
-    assert np.nanmedian(movie[0]) == pytest.approx(1.2, rel=0.03)
-
-
 def test_open_layers_and_own_labels_are_inputs(gui):
     field = TINY.render()[0]
     gui.viewer.add_image(
@@ -344,8 +332,13 @@ def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gu
     assert change[1:4] == pytest.approx([1, 2, 1], abs=0.02)
 
 
-def test_a_drawn_region_becomes_the_background_of_its_field(screened):
+def test_a_ratio_is_shown_and_a_drawn_region_becomes_the_background_of_its_field(screened):
     gui, page = screened, screened.panel.traces
+    gui.open_page(page)
+    gui.choose(page.picture, "Show SOS in colour")
+    ratio = gui.panel.link.layer("reporter")
+    assert ratio.colorbar.visible
+    assert np.nanmedian(ratio.data[0]) == pytest.approx(1.2, rel=0.03)
     page.background.click()
     gui.viewer.layers["background region"].add_ellipses([[0, 0], [0, 127], [127, 127], [127, 0]])
     page.background.click()
