@@ -1,6 +1,7 @@
 """What was done to a field's pixels, as it was settled for that movie. The methods rest on it."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 Background = Literal["fitted", "region", "fixed", "none", "already subtracted", "no empty place"]
@@ -30,3 +31,15 @@ class Facts:
     gap: int
     """Between the nucleus and its ring, and around its core, in pixels."""
     has_margins: bool
+    has_depth: bool = False
+    """Whether its frames were made from z stacks."""
+
+    def to_text(self) -> str:
+        """For the cache."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_text(cls, text: str) -> "Facts":
+        """Undo `to_text`."""
+        values = json.loads(text)
+        return cls(**values | {"channels": tuple(ChannelFacts(**c) for c in values["channels"])})

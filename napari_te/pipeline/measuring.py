@@ -1,7 +1,7 @@
 """The stage that sums each field's channels over its cells."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.identity import Files
 from napari_te.io.movies import read_movies
+from napari_te.model.corrections import Facts
 from napari_te.model.drawn_regions import parse_regions, regions_of, write_regions
 from napari_te.model.errors import InputError
 from napari_te.model.measurements import Columns, Probe
@@ -92,12 +93,19 @@ class Sums:
                 f"The measurements of {field} in the work folder are damaged or gone. Extract the"
                 " traces again, with the movies in place."
             )
+        columns.pop("facts", None)
         measured_as = str(columns.pop("field", field))  # the file may have been renamed since
         notes = [
             field + note.removeprefix(measured_as) if note.startswith(measured_as) else note
             for note in columns.pop("notes").tolist()
         ]
         return columns, notes, columns.pop("faults", np.empty((0, 0), str))  # none in format 1
+
+    def history(self) -> tuple[Facts | None, np.ndarray]:
+        """What was done to the pixels, unless an earlier version did it; and the planes' faults."""
+        kept = self.entry.load() or {}
+        facts = Facts.from_text(str(kept["facts"])) if "facts" in kept else None
+        return facts, kept.get("faults", np.empty((0, 0), str))
 
 
 def measure_all(
@@ -127,8 +135,14 @@ def _measure(effort: Effort, field: Field, outlines: Outlines, recipe: Recipe) -
         rows.append(columns)
         effort.tick(1)
     joined = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
-    notes = np.array(measurer.notes, str)
-    return joined | {"notes": notes, "faults": measurer.faults(joined), "field": field.name}
+    is_stack = "Z" in field.movie.axes and field.reading.z != "mean"
+    facts = replace(measurer.facts, has_depth=is_stack or field.movie.read_peak is not None)
+    return joined | {
+        "notes": np.array(measurer.notes, str),
+        "faults": measurer.faults(joined),
+        "facts": facts.to_text(),
+        "field": field.name,
+    }
 
 
 def _mean_image(file: Files, field: Field) -> np.ndarray:

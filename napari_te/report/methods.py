@@ -1,139 +1,196 @@
-"""A methods paragraph, filled in from what was done."""
+"""A methods paragraph that states what was done, and nothing else."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import Counter
+from collections.abc import Collection, Iterator
 
-from napari_te.model.drawn_regions import parse_regions
+import numpy as np
+
+from napari_te.model.corrections import Facts
+from napari_te.model.experiment import BY_HAND, Edit
+from napari_te.model.gates import GATED
 from napari_te.model.settings.reporters import Reporter
+from napari_te.model.settings.workbench import parse_pair
+from napari_te.model.timegrid import usual_interval
+from napari_te.model.traces import Traces
 from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
+from napari_te.pipeline.saving import readings_of
+from napari_te.report.imaging_methods import Imaging, channel_name, describe_quality
+from napari_te.report.imaging_methods import describe_segmenters as describe_segmenters
+from napari_te.report.phrases import counted, listed, spanned
 from napari_te.report.screen_methods import describe_screen
+from napari_te.report.workbench_methods import describe_workbench
 
 CITATION = (
     'Imaizumi et al., "Assessing transfer entropy from biochemical data", Phys. Rev. E 105, 034403'
     " (2022), arXiv:2111.04931."
 )
-FORMULAS = {
-    "ratio": "channel {0} over channel {1}",
-    "ktr": "the mean of channel {0} in a cytoplasmic ring over that in the nucleus",
-    "intensity": "the mean of channel {0}",
-    "corrected": "Fc/DD",
-    "nfret": "Fc/√(DD·AA)",
-    "efficiency": "Fc/(Fc + G·DD)",
-    "measure": "the cell's {0}",
-}
-SEGMENTERS = {
-    "threshold": "a threshold at half of each object's brightness",
-    "net": "the built-in net",
-    "cellpose": "Cellpose",
-}
-
-
-def describe_segmenters(found_with: Iterable[tuple[str, float] | None]) -> str:
-    """From each field's method and diameter, where they are known: "by … (diameter …)"."""
-    diameters: dict[str, list[float]] = {}
-    for method, diameter in filter(None, found_with):
-        diameters.setdefault(method, []).append(diameter)
-    phrases = []
-    for method, own in diameters.items():
-        size = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (min(own), max(own))))
-        fields = f"{len(own)} field{'s' * (len(own) > 1)}, " * (len(diameters) > 1)
-        phrases.append(f"by {SEGMENTERS[method]} ({fields}diameter {size} pixels)")
-    return " or ".join(phrases)
+CORRECTED = {"corrected": "Fc/DD", "nfret": "Fc/√(DD·AA)", "efficiency": "Fc/(Fc + G·DD)"}
+MOST_NAMED = 8
+"""Of tables or conditions. More would drown the paragraph."""
 
 
 def describe_methods(analysis: Analysis) -> str:
     """Text that a paper's methods section can start from."""
     sentences = [f"Data were analysed with napari-te {__version__}."]
-    sentences += _imaging(analysis) if analysis.tracked else []
-    sentences += _traces(analysis)
-    sentences += describe_screen(analysis.result) if analysis.result else []
+    traces, imaging = analysis.traces, Imaging(analysis)
+    sentences += _tables(analysis) if analysis.of_tables else imaging.sentences()
+    if traces is not None:
+        sentences += _reporters(analysis, imaging.facts.values())
+        sentences += describe_quality(analysis) if analysis.tracked else []
+        sentences += _by_hand(analysis.experiment.edits, traces)
+        sentences += _arrangement(analysis, traces)
+        sentences += _baseline(analysis, traces)
+        sentences += describe_workbench(analysis)
+        sentences += [_kept(traces)]
+        sentences += describe_screen(analysis.result, traces) if analysis.result else []
     return " ".join(sentences)
 
 
-def _imaging(analysis: Analysis) -> Iterator[str]:
-    cells, measure, quality = (
-        getattr(analysis.experiment, name) for name in ("cells", "measure", "quality")
-    )
-    fields = f"{len(analysis.tracked)} field{'s' * (len(analysis.tracked) > 1)}"
-    if all(row.labels for row in analysis.experiment.inputs):
-        yield f"Cells in {fields} were taken from supplied masks."
-    else:
-        found_with = [field.outlines.found_with for field in analysis.tracked]
-        # Format 1 did not note the method, and had only the one.
-        how = describe_segmenters(found_with) or f"by {SEGMENTERS['threshold']}"
-        yield (
-            f"Cells in {fields} were segmented in channel {' + '.join(cells.segment)} {how} and"
-            " tracked by distance, overlap, area and brightness, allowing for stage drift and gaps"
-            f" of up to {cells.max_gap} frames."
-        )
-        methods = {own[0] for own in found_with if own}
-        if "net" in methods:
-            yield (
-                "The net is a U-Net that was trained on simulated images; cells whose outline it"
-                " doubted in most frames were excluded."
-            )
-        if "cellpose" in methods:
-            yield f"The Cellpose model was {Path(cells.cellpose_model or 'its default').name}."
-    if measure.grow_into is not None:
-        yield f"Whole cells were outlined around the nuclei in channel {measure.grow_into}."
-    if images := [
-        name for name, path in (("dark", measure.dark), ("flat-field", measure.flat)) if path
-    ]:
-        yield f"Frames were corrected with a {' and a '.join(images)} image."
+def _tables(analysis: Analysis) -> Iterator[str]:
+    readings = readings_of(analysis)
+    names = [*dict.fromkeys(reading.table for reading in readings)]
+    source = listed(names) if len(names) <= MOST_NAMED else counted(len(names), "table")
+    yield f"Traces were read from {source or 'tables'}."
     backgrounds = {
-        "auto": (
-            "A smooth background, fitted to the cell-free parts of each frame where there were any,"
-            " was subtracted."
-        ),
-        "none": "No background was subtracted.",
+        column: None
+        for reading in readings
+        for column, role in zip(reading.columns, reading.roles, strict=True)
+        if role == "background"
     }
-    other = f"A background of {measure.background} counts was subtracted."
-    if regions := parse_regions(measure.background):
-        other = "The mean of a cell-free region was subtracted from each frame"
-        drawn = {region.field for region in regions}
-        everywhere = "" in drawn or drawn >= {field.name for field in analysis.tracked}
-        other += "." if everywhere else ", or a fitted background in fields without one."
-    yield backgrounds.get(measure.background, other)
-    yield (
-        "Channels were summed over one mask, without saturated pixels, before any division. Frames"
-        " were treated as gaps if a cell"
-        f" {'' if quality.keep_border else 'touched the border, '}had merged, was within"
-        f" {quality.division_frames} frames of a division, changed its area more than"
-        f" {quality.max_area_jump:g}-fold or was over {quality.max_saturated:.0%} saturated. Cells"
-        f" with a signal-to-noise ratio below {quality.min_signal:g} or with fewer than"
-        f" {quality.min_track} good frames were excluded."
-    )
+    if backgrounds:
+        yield f"The background ({listed(backgrounds)}) was subtracted from the cells at each time."
 
 
-def _traces(analysis: Analysis) -> Iterator[str]:
-    settings, edits = analysis.calibrated, analysis.experiment.edits
-    if settings.unmix:
-        yield f"Channels {', '.join(settings.unmix)} were linearly unmixed."
-    yield from map(_reporter, settings.reporters)
-    if settings.bleaching != "none":
-        yield f"An exponential decay, fitted to the {settings.bleaching}, corrected for bleaching."
-    if settings.normalise:
-        yield "Each trace was divided by its mean over the baseline."
-    if edits:
-        yield f"{len(edits)} edit{'s were' if len(edits) > 1 else ' was'} made by hand."
-    if analysis.traces is not None:
-        kept = analysis.traces.is_kept.sum()
-        yield (
-            f"{kept} of {len(analysis.traces.cells)} cells were kept; traces were neither smoothed"
-            " nor interpolated."
-        )
+def _reporters(analysis: Analysis, facts: Collection[Facts]) -> Iterator[str]:
+    settings = analysis.calibrated
+    if analysis.tracked:
+        yield "Channels were summed over each region before any division."
+    used = {channel_name(analysis, c) for own in settings.sensors for c in own.channels}
+    if used & {*(unmixed := [channel_name(analysis, own) for own in settings.unmix])}:
+        matrix = "; ".join(", ".join(f"{share:.3g}" for share in row) for row in settings.mixing)
+        fitted = ", fitted on single-dye cells" * (not analysis.experiment.traces.mixing)
+        yield f"Channels {listed(unmixed)} were linearly unmixed (matrix {matrix}{fitted})."
+    for reporter in settings.reporters:
+        yield f"{reporter.name} was {_formula(analysis, reporter)}."
+    regions = {region for own in settings.sensors for region in own.regions}
+    if analysis.tracked:
+        yield from _regions(regions, facts, analysis.experiment.measure.grow_into is not None)
 
 
-def _reporter(reporter: Reporter) -> str:
-    formula = FORMULAS[reporter.kind].format(*reporter.channels)
-    text = f"{reporter.name} was {'the inverse of ' * reporter.invert}{formula}"
+def _formula(analysis: Analysis, reporter: Reporter) -> str:
+    if reporter.kind == "measure":
+        return f"the cell's {reporter.channels[0]}"
+    word = "column" if analysis.of_tables else "channel"
+    names = [f"{word} {channel_name(analysis, own)}" for own in reporter.channels]
+    if reporter.kind == "ktr":
+        text = f"the mean of {names[0]} in the ring over that in the nucleus"
+    elif reporter.kind == "ratio":
+        text = " over ".join(names)
+    elif reporter.kind == "intensity":
+        text = "the mean of " * (not analysis.of_tables) + names[0]
+    else:
+        text = CORRECTED[reporter.kind]
+    if reporter.region != "cell" and reporter.kind != "ktr" and not analysis.of_tables:
+        text += f" in the {reporter.region}"
     if reporter.needs_calibration:
-        text += f" with Fc = DA − {reporter.d:.3g}·DD − {reporter.a:.3g}·AA" + (
-            f" and G = {reporter.g:g}" if reporter.kind == "efficiency" else ""
-        )
-    return text + (
-        f", over the {reporter.region}."
-        if reporter.region != "cell" and reporter.kind != "ktr"
-        else "."
-    )
+        text += f", with Fc = DA − {reporter.d:.3g}·DD − {reporter.a:.3g}·AA"
+        text += f" and G = {reporter.g:g}" if reporter.kind == "efficiency" else ""
+        details = [f"DA, DD and AA being {listed(names)}"]
+        for fit in analysis.calibrations:
+            for number, dye in (("d", "donor"), ("a", "acceptor")):
+                if fit.name == f"{reporter.name}: {number}":
+                    cells = counted(int(fit.used.sum()), f"{dye}-only cell")
+                    details.append(f"the {dye}'s share was fitted on {cells}")
+        text += f" ({'; '.join(details)})"
+    return "the inverse of " * reporter.invert + text
+
+
+def _regions(regions: Collection[str], facts: Collection[Facts], are_grown: bool) -> Iterator[str]:
+    def pixels(name: str) -> str:
+        size = spanned(getattr(own, name) for own in facts)
+        return f"{size} pixel{'s' * (size != '1')}"
+
+    wide = f" {pixels('band_width')} wide" if facts else ""
+    apart = f", {pixels('gap')} from the nucleus" if facts else " around the nucleus"
+    ring = f"a band{wide}{apart}, without what was background or near another nucleus"
+    if "ring" in regions:
+        rim = f"a rim of {pixels('gap')}" if facts else "its rim"
+        yield f"The ring was {ring}; the nucleus was taken without {rim}."
+    if "cytoplasm" in regions:
+        yield f"The cytoplasm was {'the whole cell without its nucleus' if are_grown else ring}."
+    if "edge" in regions or "centre" in regions:
+        centre = ", and the centre all within that" * ("centre" in regions)
+        yield f"The edge was the cell's outermost band{f',{wide}' * bool(wide)}{centre}."
+
+
+def _by_hand(edits: Collection[Edit], traces: Traces) -> Iterator[str]:
+    """What came of the edits: an exclusion that was taken back is none."""
+    actions: dict[tuple[str, ...], list[str]] = {}
+    groups = {}
+    for edit in edits:
+        cell = edit.condition, edit.replicate, edit.field, edit.cell
+        if edit.action == "group":
+            groups[cell] = edit.group
+        elif not edit.changes_outlines:
+            actions.setdefault(cell, []).append(edit.action)
+    outlines = Counter(edit.action for edit in edits)
+    done = [
+        (int((traces.cells["excluded"] == BY_HAND).sum()), "cell", "excluded"),
+        (sum(own[0] == own[-1] == "restore" for own in actions.values()), "cell", "restored"),
+        (sum(map(bool, groups.values())), "cell", "grouped"),
+        (outlines["cut"], "track", "cut"),
+        (outlines["join"], "track", "joined to another"),
+        (len({(e.field, e.frame) for e in edits if e.action == "repaint"}), "frame", "repainted"),
+    ]
+    if parts := [
+        f"{counted(n, noun)} {'were' if n > 1 else 'was'} {verb}" for n, noun, verb in done if n
+    ]:
+        yield f"By hand, {listed(parts)}."
+
+
+def _arrangement(analysis: Analysis, traces: Traces) -> Iterator[str]:
+    experiment = analysis.experiment
+    if len(traces.times) > 1 and traces.time_unit not in ("", "frame"):
+        steps, usual = np.diff(traces.times), usual_interval(traces.times)
+        mostly = "mostly " * (not np.allclose(steps, usual, rtol=0.05))
+        yield f"Frames were {mostly}{usual:.3g} {traces.time_unit} apart."
+    if frames := [
+        row.stimulus_frame for row in experiment.inputs if row.stimulus_frame is not None
+    ]:
+        before = spanned(frames)
+        yield f"Time 0 was the stimulus, after {before} frame{'s' * (before != '1')}."
+    if experiment.layout.plate is not None:
+        yield f"Conditions were assigned by well, from {experiment.layout.plate.name}."
+    if pairs := [*map(parse_pair, experiment.layout.rename)]:
+        yield f"Conditions were renamed: {listed(f'{old} as {new}' for old, new in pairs)}."
+
+
+def _baseline(analysis: Analysis, traces: Traces) -> Iterator[str]:
+    settings = analysis.experiment.traces
+    if settings.baseline:
+        baseline = "frames {} to {}, counted from 0".format(*settings.baseline)
+    else:
+        baseline = f"the frames before {'time 0' if not traces.onset else 'the first event'}"
+    whose = "each sensor's traces" if traces.from_measures else "the traces"
+    if settings.bleaching != "none":
+        control = f"the cells of {analysis.experiment.screen.control}"
+        steady = baseline if settings.bleaching == "baseline" else control
+        yield f"For bleaching, {whose} were divided by an exponential that was fitted to {steady}."
+    if settings.normalise:
+        own = "Each trace of a sensor" if traces.from_measures else "Each trace"
+        yield f"{own} was divided by its mean over {baseline}."
+
+
+def _kept(traces: Traces) -> str:
+    cells, is_kept, kept = traces.cells, traces.is_kept, traces.is_kept.sum()
+    text = f"Of {counted(len(cells), 'cell')}, {kept:,} {'was' if kept == 1 else 'were'} kept"
+    if 1 < len(traces.conditions) <= MOST_NAMED:
+        counts = cells["condition"][is_kept].value_counts()
+        text += f" ({listed(f'{counts.get(name, 0):,} in {name}' for name in traces.conditions)})"
+    reasons = cells["excluded"][~is_kept]
+    reasons = reasons.mask(reasons.str.startswith(GATED), GATED).value_counts()
+    if 0 < len(reasons) <= MOST_NAMED:
+        why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+        text += f" and {len(cells) - kept:,} excluded ({why})"
+    return text + ". napari-te neither smoothed nor interpolated the traces."

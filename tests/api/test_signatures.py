@@ -18,7 +18,7 @@ from napari_te.model.settings.pictures import PictureSettings
 from napari_te.model.settings.screening import PlanSettings
 
 FUNCTIONS = [name for name in nte.__all__ if inspect.isfunction(getattr(nte, name))]
-MODELS = [nte.Input, PlanSettings, PictureSettings, *GROUPS.values()]
+MODELS = [nte.Input, PlanSettings, *GROUPS.values()]
 SETTINGS = {name: field for model in MODELS for name, field in model.model_fields.items()}
 COMPLETE = {
     "run": [nte.Input, *GROUPS.values()],
@@ -41,11 +41,13 @@ def test_options_are_named_typed_and_explained_with_the_settings_defaults(name):
     section = "".join(re.findall(r"Parameters\n-+\n(.*?)\n\n", inspect.getdoc(function), re.S))
     explained = re.findall(r"^\*?([\w, ]+) : .+\n    \S", section, re.M)
     assert sorted(", ".join(explained).replace(",", "").split()) == sorted(parameters)
+    settings = dict(SETTINGS)
     for model in COMPLETE.get(name, ()):
         assert model.model_fields.keys() <= parameters.keys()
-    for option in parameters.keys() & SETTINGS.keys():
+        settings |= model.model_fields
+    for option in parameters.keys() & settings.keys():
         default = parameters[option].default
-        assert default is UNSET or (name != "run" and default == SETTINGS[option].default), option
+        assert default is UNSET or (name != "run" and default == settings[option].default), option
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
