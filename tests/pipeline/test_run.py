@@ -11,6 +11,7 @@ import napari_te as nte
 from benchmarks.accuracy import traced_truth
 from napari_te.io.images import write_movie
 from napari_te.pipeline.demo import simulated_experiment
+from napari_te.report.methods import describe_methods
 
 REPORTERS = ["SOS=ratio:2/1", "RAF=ratio:4/3"]
 
@@ -154,6 +155,9 @@ def test_bleed_through_is_calibrated_on_control_movies(tmp_path):
     assert [fit.slope for fit in analysis.calibrations] == pytest.approx([0.5, 0.08], abs=0.003)
     assert np.abs(traced_truth(analysis, simulation)[1][:, 1]).max() < 0.02
     assert (tmp_path / "out" / "figures" / "calibration.png").exists()
+    text = describe_methods(analysis)
+    assert f"Fc = DA − {analysis.calibrations[0].slope:.3g}·DD" in text
+    assert f"fitted on {analysis.calibrations[1].used.sum()} acceptor-only cells" in text
     mixing, _ = nte.calibrate(
         unmix="1,2", single_dye=[tmp_path / "donor.tif", tmp_path / "acceptor.tif"]
     )

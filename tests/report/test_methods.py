@@ -59,6 +59,7 @@ def random_case(seed):
     options = {name: own[random.integers(len(own))] for name, own in CHOICES.items()}
     first = ["A=ratio:2/1", "A=intensity:2"][seed % 5 == 4]
     options["reporters"] = [first, REPORTERS[seed // 3 % 4]]
+    options["align"] |= seed < len(MOVIES)  # so that a shift is met at least once
     return [*MOVIES][seed % len(MOVIES)], options
 
 
@@ -108,7 +109,8 @@ def test_each_step_is_said_exactly_if_it_was_done(stack, tmp_path, seed):
     if options["band_width"] and re.search("ktr|edge", reporters):
         assert f"{options['band_width']} pixels wide" in text
     if options["align"] and movie == "shifted":
-        assert "Channel 2 was aligned with the outlines (moved by (" in text
+        (moved,) = re.findall(r"channel 2 was (.*?\(y, x\))", notes)
+        assert f"Channel 2 was aligned with the outlines ({moved})." in text
 
 
 def test_the_rings_width_and_gap_are_those_that_are_summed(stack, tmp_path):
@@ -193,7 +195,7 @@ def test_a_table_gets_its_reading_and_no_word_on_pixels(tmp_path):
     [
         ({"given": "x"}, "Gaussian", "conditional"),
         ({"target_lags": [2]}, "the former chosen from the data", "frames, chosen"),
-        ({"period": "3:8,10:"}, "from frame 3 to frame 8 and from frame 10 to the end", "penalty"),
+        ({"period": "3:8,10:"}, "(from 3 to 8 and from 10 to the end)", "penalty"),
         ({"as_in_paper": True}, "As in that paper", "values of y"),
     ],
 )
@@ -212,3 +214,13 @@ def test_held_values_and_pauses_are_said(tmp_path):
     text = describe_methods(nte.run(tmp_path / "a.csv", lags=[1], replicates=100))
     assert "320 values of y that only repeated" in text
     assert "stretches of evenly spaced frames" in text
+
+
+@pytest.mark.parametrize(("reporter", "is_said"), [("A=ratio:2/1", True), ("A=ratio:4/3", False)])
+def test_unmixing_is_said_only_if_a_reporter_has_those_channels(stack, tmp_path, reporter, is_said):
+    tifffile.imwrite(tmp_path / "dark.tif", np.full(stack.shape[2:], 90, "u2"))
+    options = {"unmix": "1,2", "mixing": "1,0.1;0.3,1", "dark": tmp_path / "dark.tif"}
+    path = save(tmp_path / "a.tif", stack[:2])
+    text = describe_methods(nte.run(path, segment=0, reporters=[reporter], **options))
+    assert ("1 and 2 were linearly unmixed (matrix 1, 0.1; 0.3, 1)" in text) == is_said
+    assert "corrected with a dark image." in text

@@ -38,7 +38,7 @@ def write_table(path, conditions=("rest", "EGF"), cells=20):
 
 def test_each_kept_cell_is_a_column_on_the_sheet_of_its_reporter_and_condition(tmp_path):
     table, out = write_table(tmp_path / "a.csv"), tmp_path / "out"
-    options = ["--names", "ERK,Akt", "--lags", "1", "--excel", "--out", out]
+    options = ["--names", "ERK,Akt", "--lags", "1", "--order", "rest", "--excel", "--out", out]
     assert command("screen", table, *options)[0] == 0
     sheets = sheets_of(out / "results.xlsx")
     assert [*sheets] == ["Contents", "ERK rest", "ERK EGF", "Akt rest", "Akt EGF", "Cells", "Links"]
