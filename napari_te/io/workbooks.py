@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from io import BytesIO
 from itertools import product
 from math import isinf
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
 import pandas as pd
 
 from napari_te.io.whole_files import whole_file
@@ -40,26 +43,27 @@ def write_workbook(
     path: Path, sheets: Sequence[Sheet], remark: str, progress: Progress = no_progress
 ) -> None:
     """With a list of contents first. A table that is too large goes on in further sheets."""
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
     parts = [part for sheet in sheets for part in _within_limits(sheet)]
     names = sheet_names([CONTENTS, *(part.name for part in parts)])
     listed = [(name, part.about) for name, part in zip(names[1:], parts, strict=True)]
     contents = pd.DataFrame(listed, columns=[SIGNATURE, remark])
     parts = [Sheet(CONTENTS, "", contents, 0), *parts]
-    with whole_file(path) as unfinished:
-        book = Workbook(unfinished, {"constant_memory": True, "use_zip64": True})
-        book.set_properties({"created": CREATED})
-        # With the prefix, text does not turn into a formula even when it is edited.
-        styles = [book.add_format({"quote_prefix": True, "bold": bold}) for bold in (True, False)]
-        for done, (name, part) in enumerate(zip(names, parts, strict=True)):
-            progress("Writing the workbook", done, len(parts))
-            _fill(book.add_worksheet(name), part, *styles)
-        try:
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None  # the OSError behind it
+    numbers = {
+        f"xl/worksheets/sheet{number}.xml": part.table.to_numpy()
+        for number, part in enumerate(parts, start=1)
+        if _is_plain(part.table)
+    }
+    with (
+        whole_file(path) as unfinished,
+        ZipFile(_without_plain_numbers(names, parts)) as begun,
+        ZipFile(unfinished, "w") as book,
+    ):
+        for done, entry in enumerate(begun.infolist()):
+            progress("Writing the workbook", done, len(begun.infolist()))
+            content = begun.read(entry)
+            if entry.filename in numbers:
+                content = _with_rows(content, numbers[entry.filename])
+            book.writestr(entry, content, ZIP_DEFLATED, compresslevel=1)
 
 
 def refuse_own_workbook(name: str, book: Any) -> None:
@@ -108,6 +112,42 @@ def _within_limits(sheet: Sheet) -> Iterator[Sheet]:
         part = f" Part {number} of {len(corners)}, as one sheet cannot hold it all."
         about = sheet.about + part * (len(corners) > 1)
         yield replace(sheet, about=about, table=table.iloc[top : top + height, columns])
+
+
+def _is_plain(table: pd.DataFrame) -> bool:
+    """Does it hold only floats and gaps, as the sheets of traces do?"""
+    are_floats = table.size > 0 and all(kind == np.float64 for kind in table.dtypes)
+    return are_floats and not np.isinf(table.to_numpy()).any()
+
+
+def _without_plain_numbers(names: Sequence[str], sheets: Sequence[Sheet]) -> BytesIO:
+    """The workbook, in which plain tables have only their header."""
+    from xlsxwriter import Workbook
+
+    book = Workbook(packed := BytesIO(), {"in_memory": True, "use_zip64": True})
+    book.set_properties({"created": CREATED})
+    # With the prefix, text does not turn into a formula even when it is edited.
+    styles = [book.add_format({"quote_prefix": True, "bold": bold}) for bold in (True, False)]
+    for name, sheet in zip(names, sheets, strict=True):
+        left = replace(sheet, table=sheet.table[:0]) if _is_plain(sheet.table) else sheet
+        _fill(book.add_worksheet(name), left, *styles)
+    book.close()
+    return packed
+
+
+def _with_rows(sheet: bytes, values: np.ndarray) -> bytes:
+    """Add numbers below a sheet's header as the library would, which takes several times longer."""
+    from xlsxwriter.utility import xl_col_to_name
+
+    columns = [*map(xl_col_to_name, range(values.shape[1]))]
+    head, end, tail = sheet.partition(b"</sheetData>")
+    size = f'<dimension ref="A1:{columns[-1]}{len(values) + 1}"/>'.encode()
+    parts = [re.sub(b"<dimension [^>]*>", size, head, count=1)]
+    for row, own in enumerate(values, start=2):
+        pairs = zip(columns, own.tolist(), strict=True)
+        cells = [f'<c r="{name}{row}"><v>{x:.16G}</v></c>' for name, x in pairs if x == x]
+        parts += [f'<row r="{row}">{"".join(cells)}</row>'.encode()] * bool(cells)
+    return b"".join([*parts, end, tail])
 
 
 def _fill(page: Any, sheet: Sheet, heading: Any, plain: Any) -> None:

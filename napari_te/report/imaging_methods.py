@@ -170,7 +170,7 @@ class Imaging:
                 how = [*dict.fromkeys(moved)]
                 told = self._among(len(moved))
                 told += f" ({'; '.join(how)})" * (len(how) <= MOST_MOVES_TOLD)
-                yield f"Channel {channel} was aligned with the outlines{told}."
+                yield f"Channel {channel} was aligned with the others{told}."
 
     def _background(self, measure: MeasureSettings) -> Iterator[str]:
         kinds = self._by_channel("background")

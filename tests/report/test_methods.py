@@ -109,8 +109,8 @@ def test_each_step_is_said_exactly_if_it_was_done(stack, tmp_path, seed):
     if options["band_width"] and re.search("ktr|edge", reporters):
         assert f"{options['band_width']} pixels wide" in text
     if options["align"] and movie == "shifted":
-        (moved,) = re.findall(r"channel 2 was (.*?\(y, x\))", notes)
-        assert f"Channel 2 was aligned with the outlines ({moved})." in text
+        ((channel, moved),) = re.findall(r"channel (\d) was (.*?\(y, x\))", notes)
+        assert f"Channel {channel} was aligned with the others ({moved})." in text
 
 
 def test_the_rings_width_and_gap_are_those_that_are_summed(stack, tmp_path):

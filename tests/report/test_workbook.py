@@ -1,5 +1,6 @@
 """The workbook, read back by another library than the one that wrote it."""
 
+import re
 import zipfile
 from dataclasses import replace
 
@@ -83,6 +84,21 @@ def test_it_is_not_screened_as_if_it_were_complete(tmp_path):
     assert (status, "traces.csv" in output) == (1, True)
     sheet = [*sheets_of(tmp_path / "a.xlsx")][1]
     assert nte.read_traces(tmp_path / "a.xlsx", sheet=sheet).values.shape == (1, 19, 16)
+
+
+def test_the_quick_way_for_numbers_writes_what_the_library_would(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(9, 30)) * 10.0 ** random.integers(-30, 30, (9, 30))
+    values[3], values[:8, 2], values[0, 0] = np.nan, np.nan, 0
+    sheets, written = [workbooks.Sheet("A", "", pd.DataFrame(values))], []
+    for is_plain in (workbooks._is_plain, lambda table: False):
+        monkeypatch.setattr(workbooks, "_is_plain", is_plain)
+        workbooks.write_workbook(tmp_path / "a.xlsx", sheets, "")
+        with zipfile.ZipFile(tmp_path / "a.xlsx") as parts:  # spans are an optional hint
+            written.append(
+                [re.sub(b' spans="[^"]*"', b"", parts.read(n)) for n in parts.namelist()]
+            )
+    assert written[0] == written[1]
 
 
 def test_text_stays_text(tmp_path):
