@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ SLIDE_DPI, SLIDE_LETTERS = 100, 0.032
 """Of a movie's larger side, the height of its letters: legible from the back of a room."""
 ROOM_FOR_BAR = 6.5
 """For the colour bar with its numbers and its name, in heights of a letter."""
+LETTER_WIDTH = 0.6
+"""Of its height, on average."""
 MOST_IN_A_ROW = 6
 LONGEST_BAR = 0.3
 """Of the picture's width."""
@@ -64,6 +67,11 @@ def draw_montage(shots: Sequence[Shot], key: Key, width: float) -> Drawing:
     rows = -(-len(shots) // most)
     columns = -(-len(shots) // rows)
     side = min((width - bar + gap) / columns - gap, width / aspect)
+    letters = max(int(side * 72 / PRINT_POINTS / LETTER_WIDTH), 10)
+    shots = [
+        (image, "\n".join(fill(line, letters) for line in stamp.splitlines()))
+        for image, stamp in shots
+    ]
     lines = max(stamp.count("\n") + 1 for _, stamp in shots)
     step = side * aspect + (1.2 * lines + 0.6) * PRINT_POINTS / 72
     size = columns * (side + gap) - gap + bar, rows * step
@@ -89,10 +97,12 @@ def movie_frames(shots: Iterable[Shot], key: Key, longest: int) -> Iterator[np.n
     size = (np.ceil(wanted * SLIDE_DPI / VIDEO_BLOCK) * VIDEO_BLOCK + 0.01) / SLIDE_DPI
     sheet = _Sheet((size[0], size[1]), SLIDE_DPI, points, "black", "white")
     sheet.add_colour_bar(max(width, least), key, size[1])
-    canvas, place = FigureCanvasAgg(sheet.figure), (0, (size[1] - height) / 2, width, height)
+    canvas = FigureCanvasAgg(sheet.figure)
+    place = max(least - width, 0), (size[1] - height) / 2, width, height
     for image, stamp in shots:
         axes = sheet.add_picture(place, image, key)
-        sheet.write(axes, stamp, (0, 1), (points / 2, -points / 2), ha="left", va="top")
+        corner = points / 2, -points / 2
+        sheet.write(axes, stamp, (0, 1), corner, ha="left", va="top", xycoords="figure fraction")
         canvas.draw()
         yield np.array(canvas.buffer_rgba())[..., :3]
         axes.remove()
@@ -133,7 +143,7 @@ class _Sheet:
         axes.yaxis.set_major_formatter("{x:g}")
         axes.tick_params(colors=self._ink, labelsize=self._points, length=0.3 * self._points, pad=2)
         label = short(key.label)
-        points = min(self._points, 1.7 * 72 * height / len(label))  # a letter is about 0.6 wide
+        points = min(self._points, 72 * height / len(label) / LETTER_WIDTH)
         bar.set_label(label, color=self._ink, fontsize=points, parse_math=False, labelpad=3)
 
     def _axes(self, place: Sequence[float]) -> Any:
@@ -141,6 +151,15 @@ class _Sheet:
 
     def write(self, axes: Any, text: str, corner: Any, offset: Any, **style: Any) -> None:
         """White on a dark patch, which shows on any cell."""
-        style |= {"xycoords": "axes fraction", "textcoords": "offset points", "parse_math": False}
+        style = {"xycoords": "axes fraction", "textcoords": "offset points"} | style
         patch = {"color": "black", "alpha": 0.7, "lw": 0, "boxstyle": "square,pad=0.15"}
-        axes.annotate(text, corner, offset, fontsize=self._points, c="white", bbox=patch, **style)
+        axes.annotate(
+            text,
+            corner,
+            offset,
+            fontsize=self._points,
+            c="white",
+            bbox=patch,
+            parse_math=False,
+            **style,
+        )

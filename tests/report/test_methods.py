@@ -108,8 +108,9 @@ def test_each_step_is_said_exactly_if_it_was_done(stack, tmp_path, seed):
     assert said == {words for words, was_done in done.items() if was_done}
     if options["band_width"] and re.search("ktr|edge", reporters):
         assert f"{options['band_width']} pixels wide" in text
-    if options["align"] and movie == "shifted":
-        ((channel, moved),) = re.findall(r"channel (\d) was (.*?\(y, x\))", notes)
+    moves = re.findall(r"channel (\d) was (.*?\(y, x\))", notes)
+    assert bool(moves) == (options["align"] and movie == "shifted")
+    for channel, moved in moves:
         assert f"Channel {channel} was aligned with the others ({moved})." in text
 
 
