@@ -10,12 +10,12 @@ from napari_te.plugin.movie_dialog import MONTAGE, NUMBERS, MovieDialog
 
 
 def test_from_the_menu_to_a_workbook_pictures_and_the_next_datasets_settings(
-    gui, small, answer, tmp_path, monkeypatch
+    gui, tiny, answer, tmp_path, monkeypatch
 ):
     panel, session, exports = gui.panel, gui.session, gui.panel.exports
     panel.file_menu.aboutToShow.emit()
     assert not (exports.workbook.isEnabled() or exports.movie.isEnabled())
-    session.start_anew(lambda _: small.with_options({"lags": [1], "control": "all"}), "traces")
+    session.start_anew(lambda _: tiny.with_options({"lags": [1], "control": "all"}), "traces")
     gui.settle()
     panel.file_menu.aboutToShow.emit()
 
@@ -23,7 +23,7 @@ def test_from_the_menu_to_a_workbook_pictures_and_the_next_datasets_settings(
     exports.workbook.trigger()
     gui.settle()
     book = openpyxl.load_workbook(tmp_path / "book.xlsx")
-    assert (book["RAF"].max_column, "book.xlsx" in panel.message.text()) == (81, True)
+    assert (book["RAF"].max_column, "book.xlsx" in panel.message.text()) == (25, True)
 
     session.show_field("field2")
     panel.link.show_reporter("RAF")
@@ -42,17 +42,17 @@ def test_from_the_menu_to_a_workbook_pictures_and_the_next_datasets_settings(
     gui.wait(lambda: not dialog.busy)
     assert not dialog.preview.pixmap().isNull()
     gui.type(dialog.form.widgets["frames"].native, "99")
-    gui.wait(lambda: "frames 0 to 13" in dialog.message.text(), 20)
-    gui.type(dialog.form.widgets["frames"].native, "3,8")
+    gui.wait(lambda: "frames 0 to 7" in dialog.message.text(), 20)
+    gui.type(dialog.form.widgets["frames"].native, "3,6")
     gui.viewer.scene.camera.zoom *= 4
-    gui.wait(lambda: np.ptp(panel.link.layer("cells").corner_pixels[:, -2]) < 128, 20)
+    gui.wait(lambda: np.ptp(panel.link.layer("cells").corner_pixels[:, -2]) < 64, 20)
     gui.click(dialog.use_view)
     assert "RAF (ratio) in field2" in save(MONTAGE, "a.png")
     assert session.view["ratio movie"]["RAF"]["limits"] == list(limits)
     top, left, bottom, right = session.view["ratio movie"]["RAF"]["crop"]
-    assert (top + bottom) / 2 == pytest.approx(128, abs=10)
+    assert (top + bottom) / 2 == pytest.approx(64, abs=6)
     save(NUMBERS, "a.tif")
-    shown = np.asarray(panel.link.layer("reporter").data[8])[top:bottom, left:right]
+    shown = np.asarray(panel.link.layer("reporter").data[6])[top:bottom, left:right]
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif")[1], shown)
     gui.click(dialog.close_button)
 
