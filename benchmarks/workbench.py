@@ -4,20 +4,25 @@ python -m benchmarks.workbench [PART...] [--runs 50] [--first-seed 70000]
 """
 
 import argparse
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
+import napari_te as nte
 from benchmarks.calibration import row, screen
 from napari_te.entropy import screening
 from napari_te.model.gates import Lasso
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
+from napari_te.pipeline.demo import simulated_experiment
 from napari_te.sensors.behaviour import with_measures_as_reporters, with_speed
 from napari_te.sensors.features import measure_features
 from napari_te.sensors.gating import apply_gates
 from napari_te.simulate.crawling import Crawling
+from napari_te.simulate.movie import Simulation
 from napari_te.simulate.pulses import Pulses
 from napari_te.simulate.stimulated import Stimulated
 
@@ -140,8 +145,21 @@ def speed(seeds):
         row(name, 100 * np.mean(runs, axis=0))
 
 
+def speed_in_movies(seeds):
+    """From pixels: irregular cells whose sensor has nothing to do with their motion."""
+    print("\n% directed. One screen: right | false. Confirmed: right | false")
+    runs = []
+    for seed in seeds[:10]:
+        simulation = Simulation(fields=3, lifelike=True, flicker=0.02, drift=0.8, seed=seed)
+        with tempfile.TemporaryDirectory() as folder:
+            experiment = simulated_experiment(Path(folder), simulation)
+            reporters = [experiment.traces.reporters[0], "speed=measure:speed"]
+            runs.append(calls(nte.run(experiment, reporters=reporters).traces, ""))
+    row("simulated movies", 100 * np.mean(runs, axis=0))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (features, gates, speed)}
+    parts = {part.__name__: part for part in (features, gates, speed, speed_in_movies)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=50)
