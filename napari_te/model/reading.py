@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from napari_te.model.errors import InputError
@@ -33,7 +33,7 @@ ROLES = {
 }
 MEANINGLESS = {
     "long": ("background",),
-    "cell-columns": ("x", "y", "channel", "excluded"),
+    "cell-columns": ("x", "y", "excluded"),
     "cell-rows": ("time", "frame", "background"),
 }
 """The roles that no column can have in a layout."""
@@ -66,6 +66,13 @@ class Question:
     choices: tuple[Choice, ...]
     column: str = ""
     """The column that it is about, if it is one."""
+
+    @classmethod
+    def of(
+        cls, text: str, setting: str, answers: Mapping[str, str], column: str = ""
+    ) -> "Question":
+        """With the values of one setting as its answers, each under its label."""
+        return cls(text, tuple(Choice(label, setting, v) for label, v in answers.items()), column)
 
     def __str__(self) -> str:
         return self.text + "".join(f"\n  {one.label}: {one.flag}" for one in self.choices)

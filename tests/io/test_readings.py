@@ -12,7 +12,7 @@ from napari_te.pipeline.saving import readings_of
 from tests.cli.test_commands import command
 from tests.io.tables import CELL, FRAME, N_TIMES, VALUES, asked, assert_whole, long, rows, wide
 
-DRUG, DOSE = np.array(["DMSO", "MEKi"])[CELL // 12], np.array([0, 0.1, 1, 10])[CELL // 6]
+DRUG, DOSE = np.array(["DMSO", "MEKi"])[CELL // 12], np.array([0, 0.1, 0.2, 5])[CELL // 6]
 
 
 @pytest.mark.parametrize(

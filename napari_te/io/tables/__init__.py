@@ -1,7 +1,7 @@
 """Tables of traces in the layouts that people and tools write.
 
 A `Sheet` holds the rows. `propose` completes a `Draft` of its reading, from what the user has set,
-what the names suggest and what the data bear out. The traces are built from that reading alone.
+what the names suggest and what the data bear out. `build` makes traces from that reading alone.
 """
 
 from collections.abc import Sequence
@@ -14,26 +14,17 @@ import pandas as pd
 
 from napari_te.io.errors import reading, require_file
 from napari_te.io.identity import Files, copy_note, originals
+from napari_te.io.tables import traces_csv
+from napari_te.io.tables.building import build
 from napari_te.io.tables.draft import Draft
-from napari_te.io.tables.long import read_long
 from napari_te.io.tables.merging import merge_tables
-from napari_te.io.tables.proposal import drop_footer, propose
-from napari_te.io.tables.rows import read_rows
+from napari_te.io.tables.proposal import propose
 from napari_te.io.tables.sheet import Sheet
 from napari_te.io.tables.sources import open_sheets
-from napari_te.io.tables.traces_csv import (
-    is_as_saved,
-    read_saved_traces,
-    saved_reading,
-    with_details,
-)
-from napari_te.io.tables.wide import read_wide
 from napari_te.model.errors import InputError
 from napari_te.model.reading import Reading, TableError
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.traces import Traces
-
-BUILDERS = {"long": read_long, "cell-columns": read_wide, "cell-rows": read_rows}
 
 
 class TableReader:
@@ -58,8 +49,10 @@ class TableReader:
                 for s, f in zip(sources, files, strict=True)
             ]
         try:
-            parts = [self._read_source(source) for source in sources]
-            traces = _renamed(merge_tables(parts, files, self.settings), self.settings.names)
+            if len(set(files)) < len(files):
+                raise InputError("A table is given twice. Give each once.")
+            parts = dict(zip(files, map(self._read_source, sources), strict=True))
+            traces = _renamed(merge_tables(parts, self.settings), self.settings.names)
         except InputError as error:
             raise TableError(str(error), getattr(error, "questions", ()), self.readings) from None
         return replace(traces, notes=(*traces.notes, *notes))
@@ -74,10 +67,10 @@ class TableReader:
         """A workbook's sheets are merged as files are; those that do not fit are named."""
         settings, openers = self.settings, open_sheets(source, self.settings)
         is_plain = settings.changed(names=(), file_role="auto") == TableSettings()
-        if isinstance(source, Path) and is_plain and is_as_saved(source):
+        if isinstance(source, Path) and is_plain and traces_csv.is_as_saved(source):
             with suppress(InputError):  # if it was edited by hand, the general reader tells how
-                traces = read_saved_traces(source)
-                self.readings.append(saved_reading(source))
+                traces = traces_csv.read_saved_traces(source)
+                self.readings.append(traces_csv.saved_reading(source))
                 return traces
         sheets: dict[str, Traces] = {}
         problems: dict[str, InputError] = {}
@@ -92,11 +85,8 @@ class TableReader:
                 problems[name] = error
         largest = max((sizes[name] for name in sheets), default=0)
         # A doubt about a small sheet of summaries must not hold up the sheets of data.
-        doubts = [
-            n
-            for n, e in problems.items()
-            if isinstance(e, TableError) and sizes.get(n, largest) >= largest / 2
-        ]
+        doubts = [n for n in problems if isinstance(problems[n], TableError)]
+        doubts = [n for n in doubts if sizes.get(n, largest) >= largest / 2]
         if doubts or not sheets:
             name = (doubts or [*problems])[0]
             self.readings[start:] = sorted(self.readings[start:], key=lambda r: r.table == name)
@@ -107,14 +97,12 @@ class TableReader:
             f"A sheet was left out. {str(error).splitlines()[0]}" for error in problems.values()
         )
         traces = replace(traces, notes=(*traces.notes, *left_out))
-        return with_details(traces, source) if isinstance(source, Path) else traces
+        return traces_csv.with_details(traces, source) if isinstance(source, Path) else traces
 
     def _read_sheet(self, sheet: Sheet) -> Traces:
-        drop_footer(sheet)
         draft = Draft(sheet, self.settings)
         try:
-            draft.take_settings()
-            self._unmatched &= draft.unmatched
+            self._unmatched &= draft.take_settings()
             propose(draft)
         except InputError:
             if not draft.questions:  # else their answers may put it right
@@ -123,9 +111,7 @@ class TableReader:
             self.readings.append(draft.reading())
         if draft.questions:
             raise TableError(questions=draft.questions)
-        traces = BUILDERS[draft.layout](draft)
-        if len(traces.times) > 1:
-            traces = Traces.pool([traces])  # a time that was skipped becomes a gap
+        traces = build(draft)
         notes = [draft.describe(), draft.times.note, *sheet.notes]
         if missing := int(np.isnan(traces.values).sum()):
             notes.append(
@@ -140,27 +126,17 @@ def _merge_sheets(
     sheets: dict[str, Traces], settings: TableSettings, problems: dict[str, InputError]
 ) -> Traces:
     """All sheets, or else those that fit the ones before them."""
-
-    def merge(names: list[str]) -> Traces:
-        if len(names) == 1:
-            return sheets[names[0]]
-        return merge_tables([sheets[name] for name in names], names, settings, are_sheets=True)
-
-    try:
-        return merge([*sheets])
-    except TableError:
-        raise
-    except InputError:
-        kept = [*sheets][:1]
-    for name in [*sheets][1:]:
+    (first, traces), *others = sheets.items()
+    kept = {first: traces}
+    for more in [dict(others)] * (len(others) > 1) + [{name: part} for name, part in others]:
         try:
-            merge([*kept, name])
-            kept.append(name)
+            if more.keys() - kept.keys():
+                traces, kept = merge_tables(kept | more, settings, are_sheets=True), kept | more
         except TableError:
             raise
         except InputError as error:
-            problems[name] = error
-    return merge(kept)
+            problems |= dict.fromkeys(more if len(more) == 1 else (), error)
+    return traces
 
 
 def _renamed(traces: Traces, names: tuple[str, ...]) -> Traces:

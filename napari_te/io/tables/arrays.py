@@ -14,7 +14,7 @@ from napari_te.io.tables.evidence import is_clock, time_axis
 from napari_te.io.tables.names import hint
 from napari_te.io.tables.sheet import Sheet
 from napari_te.model.errors import InputError
-from napari_te.model.reading import Choice, Question, TableError
+from napari_te.model.reading import Question, TableError
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.sparse import MAX_VALUES
 
@@ -46,7 +46,7 @@ def read_arrays(path: Path, settings: TableSettings) -> Sheet:
 
 def _load_npz(path: Path) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
-        _check_size(path, sum(entry.file_size for entry in archive.infolist()) // 8)
+        check_count(path, sum(entry.file_size for entry in archive.infolist()) // 8)
     with np.load(path, allow_pickle=False) as archive:
         try:
             return dict(archive)
@@ -66,7 +66,7 @@ def _load_mat(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path.name} is a MAT file of version 7.3. Save it with save(..., '-v7')."
         )
-    _check_size(path, sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
+    check_count(path, sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
     variables = matlab.loadmat(path, simplify_cells=True)
     # MATLAB stores tables, strings and categories in a form that only it can read.
     if "__function_workspace__" in variables:
@@ -77,7 +77,8 @@ def _load_mat(path: Path) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
-def _check_size(path: Path, n_values: int) -> None:
+def check_count(path: Path, n_values: int) -> None:
+    """Refuse a compressed file before it fills the memory."""
     if n_values > MAX_VALUES:
         raise InputError(f"{path.name} has more than {MAX_VALUES:,} values, the limit for a table.")
 
@@ -129,7 +130,7 @@ def _time_axis(arrays: Mapping[str, np.ndarray], shape: Any, file: str, layout: 
     if layout in ("cell-rows", "cell-columns"):
         return int(layout == "cell-rows")
     for name, array in arrays.items():
-        is_time = array.ndim == 1 and hint(name)[0] in ("time", "frame")
+        is_time = array.ndim == 1 and hint(name).role in ("time", "frame")
         if is_time and shape.count(len(array)) == 1:
             return shape.index(len(array))
     planes = [a for a in arrays.values() if a.shape == shape and a.dtype.kind in "iuf"]
@@ -138,11 +139,9 @@ def _time_axis(arrays: Mapping[str, np.ndarray], shape: Any, file: str, layout: 
     text = (
         f"The arrays in {file} are {shape[0]} × {shape[1]}, and look like (time, cell). Are they?"
     )
-    choices = (
-        Choice(f"{shape[1]} cells at {shape[0]} times", "layout", "cell-columns"),
-        Choice(f"{shape[0]} cells at {shape[1]} times", "layout", "cell-rows"),
-    )
-    raise TableError(questions=[Question(text, choices)])
+    answers = {f"{shape[1]} cells at {shape[0]} times": "cell-columns"}
+    answers[f"{shape[0]} cells at {shape[1]} times"] = "cell-rows"
+    raise TableError(questions=[Question.of(text, "layout", answers)])
 
 
 def _spread(arrays: Mapping[str, np.ndarray], shape: Any, axis: int) -> dict[str, np.ndarray]:
@@ -150,7 +149,7 @@ def _spread(arrays: Mapping[str, np.ndarray], shape: Any, axis: int) -> dict[str
     n_times, n_cells = shape[axis], shape[1 - axis]
     columns, roles = {}, set()
     for name, array in arrays.items():
-        role = hint(name)[0]
+        role = hint(name).role
         is_timed = role in ("time", "frame") or (
             array.shape == (n_times,) and not role and array.dtype.kind in "iuf" and is_clock(array)
         )

@@ -13,8 +13,11 @@ Pairs = tuple[np.ndarray, np.ndarray]
 """Rows, and for each a later row of the same cell."""
 FAR = 4
 """Frames: far enough for a trace to move on, and near enough to stay within one group of cells."""
-MOST_PAIRS = 50_000
+SAMPLE = 300
+"""So many cells and times are enough for any of these judgements."""
 FEWEST_PAIRS = 10
+CHANCE = 1
+"""In noise, the ratio in `persist` scatters by 0.4 over the root of the number of frames."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class Grid:
     cells: np.ndarray
     slots: np.ndarray
     """The rank of each row's time; -1 for a row that takes no part."""
+
+    @classmethod
+    def at(cls, times: np.ndarray) -> "Grid":
+        """With all rows in one cell."""
+        return cls(np.zeros(len(times), np.int64), pd.factorize(times, sort=True)[0])
 
     def split(self, *labels: np.ndarray) -> "Grid":
         """With the cells told apart by the codes of more columns."""
@@ -39,19 +47,15 @@ class Grid:
         return order[self.slots[order] >= 0]
 
     @cached_property
-    def is_first(self) -> np.ndarray:
-        """In that order: does a row begin a cell?"""
-        return np.diff(self.cells[self.order], prepend=-1) != 0
-
-    @cached_property
     def advances(self) -> np.ndarray:
         """In that order: by how many times a row follows its cell's last; -1 for the first."""
-        return np.where(self.is_first, -1, np.diff(self.slots[self.order], prepend=0))
+        is_first = np.diff(self.cells[self.order], prepend=-1) != 0
+        return np.where(is_first, -1, np.diff(self.slots[self.order], prepend=0))
 
     @property
     def firsts(self) -> np.ndarray:
         """A row of each cell."""
-        return self.order[self.is_first]
+        return self.order[self.advances < 0]
 
     @property
     def repeats(self) -> float:
@@ -69,15 +73,23 @@ class Grid:
         later = np.flatnonzero(self.advances > 0)
         return self.order[later - 1], self.order[later]
 
-    def is_constant(self, codes: np.ndarray) -> bool:
-        """Does a column stay the same within every cell?"""
-        return bool((codes[self.steps[0]] == codes[self.steps[1]]).all())
+    def changes(self, values: np.ndarray) -> np.ndarray:
+        """Of a column, in each of those steps."""
+        return values[self.steps[1]] - values[self.steps[0]]
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        """A sample of a column as (cell, time)."""
+        rows = self.order[np.maximum(self.cells, self.slots)[self.order] < SAMPLE]
+        matrix = np.full([min(part.max() + 1, SAMPLE) for part in (self.cells, self.slots)], np.nan)
+        matrix[self.cells[rows], self.slots[rows]] = values[rows]
+        return matrix
 
 
-def thinned(pairs: Pairs) -> Pairs:
-    """Enough of them for any of these judgements."""
-    every = len(pairs[0]) // MOST_PAIRS + 1
-    return pairs[0][::every], pairs[1][::every]
+def determines(known: np.ndarray, other: np.ndarray) -> bool:
+    """Do the rows that share a code in `known` all have the same entry in `other`?"""
+    by_known = np.zeros(int(known.max(initial=0)) + 1, other.dtype)
+    by_known[known] = other
+    return np.array_equal(by_known[known], other, equal_nan=True)
 
 
 def continuity(values: np.ndarray, pairs: Pairs, together: np.ndarray) -> float:
@@ -85,39 +97,48 @@ def continuity(values: np.ndarray, pairs: Pairs, together: np.ndarray) -> float:
 
     Near 1 for one cell in two frames, near 0 for two cells, and NaN if there is too little to say.
     """
-    before, after = thinned(pairs)
-    known = np.isfinite(values[before] + values[after])
-    if known.sum() < FEWEST_PAIRS:
-        return np.nan
-    sides = []
-    for rows in (before[known], after[known]):
-        groups = pd.factorize(together[rows])[0]
-        means = np.bincount(groups, values[rows]) / np.bincount(groups)
-        sides.append(values[rows] - means[groups])
-    scale = np.linalg.norm(sides[0]) * np.linalg.norm(sides[1])
-    return float(sides[0] @ sides[1] / scale) if scale > 1e-12 else np.nan
+    rows = np.array(pairs)[:, :: len(pairs[0]) // SAMPLE**2 + 1]
+    rows = rows[:, np.isfinite(values[rows]).all(axis=0)]
+    before, after = (_centred(values[side], together[side]) for side in rows)
+    scale = np.linalg.norm(before) * np.linalg.norm(after)
+    return float(before @ after / scale) if len(after) >= FEWEST_PAIRS and scale > 1e-12 else np.nan
 
 
-def roughness(series: np.ndarray) -> float:
-    """The change over one step of (series, step) values, relative to that over several."""
-    far = min(FAR, series.shape[1] - 1)
-    changes = [np.abs(series[:, lag:] - series[:, :-lag]) for lag in (1, far) if far > 1]
-    means = [_mean(change) for change in changes]
+def persist(columns: Sequence[np.ndarray], frames: Grid) -> bool:
+    """Do the same values recur in the next frame of a field, under whichever ids?
+
+    Those of cells do, however they are numbered. The deciles of noise move as much from frame to
+    frame as they do when all values are dealt out anew.
+    """
+    rows, rng = frames.order[: SAMPLE**2], np.random.default_rng(0)
+    images, ratios = frames.split(frames.slots + 1).cells[rows], []
+    for values in (_centred(column[rows], images) for column in columns):
+        deals = pd.DataFrame(np.array([values, *(rng.permutation(values) for _ in range(5))]).T)
+        deals = (deals - deals.groupby(images).transform("mean")).groupby(images, sort=False)
+        moves = deals.quantile(np.arange(0.05, 1, 0.1)).groupby(level=1).diff().abs().sum()
+        ratios.append((moves[0] + 1e-12) / (moves[1:].mean() + 1e-12))
+    return bool(np.mean(ratios) < 1 - CHANCE / np.sqrt(deals.ngroups * len(ratios)))
+
+
+def roughness(traces: np.ndarray) -> float:
+    """The change over one step of (cell, time) values, relative to that over several."""
+    # Without what the cells share: the levels of a few neighbours could look smooth by chance.
+    traces, far = traces - mean(traces, 0), min(FAR, traces.shape[1] - 1)
+    means = [mean(np.abs(traces[:, lag:] - traces[:, :-lag])) for lag in (1, far) if far > 1]
     return float(means[0] / means[1]) if means and np.min(means) > 0 else 1.0
 
 
 def smoothest(roughnesses: Sequence[float], n_values: int) -> int | None:
     """Which of several directions is time: the one that is smoother beyond chance, if any is."""
     best, second = np.sort(roughnesses)[:2]
-    margin = 0.05 + 4 / np.sqrt(max(n_values, 1))
+    margin = 0.05 + 3 / np.sqrt(max(n_values, 1))
     return int(np.argmin(roughnesses)) if best < min(second, 1) - margin else None
 
 
 def time_axis(values: np.ndarray) -> int | None:
     """The axis along which a matrix holds traces, if it shows."""
-    # Neighbouring cells' levels are few numbers, and could look smooth by chance.
-    scores = [roughness(series - _mean(series, 0)) for series in (values.T, values)]
-    return smoothest(scores, int(np.isfinite(values).sum()))
+    values = values[:SAMPLE, :SAMPLE]
+    return smoothest([roughness(values.T), roughness(values)], int(np.isfinite(values).sum()))
 
 
 def is_clock(values: np.ndarray) -> bool:
@@ -127,30 +148,19 @@ def is_clock(values: np.ndarray) -> bool:
     return rises and ordinary_steps(values).mean() > 0.5
 
 
-def summaries(cells: np.ndarray) -> dict[str, np.ndarray]:
-    """What a spreadsheet's user adds beside (time, cell) values."""
-    counts, mean = np.isfinite(cells).sum(axis=1), _mean(cells, 1)
-    deviation = np.sqrt(np.nansum((cells - mean[:, None]) ** 2, axis=1) / (counts - 1).clip(1))
-    middle = np.stack([(counts - 1) // 2, counts // 2], axis=1)
-    return {
-        "mean": mean,
-        "median": np.take_along_axis(np.sort(cells), middle, axis=1).mean(axis=1),
-        "sum": mean * counts,
-        "standard deviation": deviation,
-        "standard error": deviation / np.sqrt(counts.clip(1)),
-    }
+def could_be_ids(values: np.ndarray) -> bool:
+    """Ids count by ones, but for those that were dropped. Times may have any step and sign."""
+    values = np.unique(values[np.isfinite(values)])
+    steps = np.diff(values)
+    is_paced = len(steps) > 1 and steps.min() > 1 and is_clock(values)
+    return not (is_paced or (values < 0).any() or (values % 1).any())
 
 
-def distances(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """How far each of the (time, column) values is from a trace: in level, and in its steps.
-
-    A cell may lie near the mean, but it does not share the mean's noise.
-    """
-    off = columns - target[:, None]
-    return np.array([_mean(np.abs(off), 0), _mean(np.abs(np.diff(off, axis=0)), 0)])
-
-
-def _mean(values: np.ndarray, axis: int | None = None) -> np.ndarray:
+def mean(values: np.ndarray, axis: int | None = None) -> np.ndarray:
     """Without the gaps, and without a warning where there is nothing else."""
     counts = np.isfinite(values).sum(axis=axis)
     return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
+
+
+def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return values - pd.Series(values).groupby(groups).transform("mean").to_numpy()

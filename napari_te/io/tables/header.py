@@ -39,8 +39,8 @@ class Header:
     """That of the first rows of data, if they all have the same."""
 
 
-def read_header(stream: IO[str], name: str, decimal: str) -> Header:
-    """Raise an `InputError` for what is no table of numbers."""
+def read_header(stream: IO[str], name: str, decimal: str) -> tuple[Header, str]:
+    """The header and the text below it. Raises an `InputError` for what is no table of numbers."""
     lines: list[str] = []
     filled: list[str] = []
     while len(filled) < SAMPLE_ROWS and (line := stream.readline(40 * MAX_COLUMNS)):
@@ -59,7 +59,7 @@ def read_header(stream: IO[str], name: str, decimal: str) -> Header:
         raise InputError(f"{name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     sample = [cell.strip() for row in rows[first:] for cell in row[: SAMPLE_CELLS // len(rows)]]
     lengths = {len(row) for row in rows[first:-1]}
-    return Header(
+    header = Header(
         names=[*map(clean_name, rows[names]), *[""] * (width - len(rows[names]))],
         separator=separator,
         decimal_comma=uses_decimal_comma(sample, separator, decimal, name),
@@ -69,6 +69,7 @@ def read_header(stream: IO[str], name: str, decimal: str) -> Header:
         n_names=len(rows[names]),
         row_length=lengths.pop() if len(lengths) == 1 else 0,
     )
+    return header, "".join(lines[header.n_lines :]) + stream.read()
 
 
 def clean_name(text: str) -> str:
@@ -110,20 +111,22 @@ def _find_names(rows: tuple[list[str], ...], name: str) -> tuple[int, int]:
     top = next(
         at for at, row in enumerate(rows) if filled[at] >= least and len(row) >= min(usual, 2)
     )
+    is_data = all(map(has_number, filter(None, rows[top]))) and not _is_counted(rows[top])
+    if is_data and top and rows[top][0] and len(above := rows[top - 1]) >= usual > 1 and above[1]:
+        top -= 1  # one name for each group of columns
     first = next((at for at in range(top + 1, len(rows)) if any(map(has_number, rows[at]))), None)
     if first is None:
         raise InputError(f"{name} has no rows of numbers below its header. Export it again.")
     # Of several lines of text, the first that names most columns is the header.
     top = max(range(top, first), key=lambda at: len({cell.strip() for cell in rows[at]} - {""}))
     measured = any(re.fullmatch(r"\s*-?\d*[.,]\d{3,}\s*", cell) for cell in rows[top])
-    counts = [cell.strip() for cell in rows[top]]
-    is_counted = len(counts) > 3 and counts in (
-        [*map(str, range(n, n + len(counts)))] for n in (0, 1)
-    )
-    if (
-        has_number(rows[top][0])
-        and (measured or all(map(has_number, rows[top])))
-        and not is_counted
-    ):
+    is_data = has_number(rows[top][0]) and (measured or all(map(has_number, rows[top])))
+    if is_data and not _is_counted(rows[top]):
         raise InputError(f"{name} has no header. Add a first row that names the columns.")
     return top, first
+
+
+def _is_counted(row: list[str]) -> bool:
+    """As pandas names the columns of an array."""
+    counts = [cell.strip() for cell in row]
+    return len(row) > 3 and any(counts == [*map(str, range(n, n + len(row)))] for n in (0, 1))

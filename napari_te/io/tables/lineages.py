@@ -1,22 +1,31 @@
 """Trackers give both daughters their mother's id. Each becomes a cell of its own, never a mean."""
 
 import numpy as np
+import pandas as pd
 
+from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.evidence import Grid
+from napari_te.io.tables.names import words
+from napari_te.model.reading import GROUPINGS
 
 DETOUR = 2
 """A spot continues a branch up to this many times farther away than its nearest one."""
 
 
-def has_branches(grid: Grid) -> bool:
+def divides(draft: Draft, grid: Grid) -> bool:
     """Daughters share an id later on. Ids that are shared from the start belong to other fields."""
-    twice = grid.advances == 0
-    return bool(twice.any() and np.append(twice[1:], False)[grid.is_first].mean() < 0.5)
+    is_tracked = any("track" in words(column.name) for column in draft.of("cell"))
+    if not (is_tracked and draft.of("x") and draft.of("y") and grid.repeats):
+        return False
+    return bool(np.append(grid.advances[1:] == 0, False)[grid.advances < 0].mean() < 0.5)
 
 
-def split_branches(grid: Grid, names: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each row's new cell name, by following positions; and the number of tracks that branched."""
-    names, tracks, slots = names.copy(), grid.cells, grid.slots
+def split_branches(draft: Draft) -> None:
+    """Give each branch a name of its own, by following positions."""
+    if not divides(draft, grid := draft.grid("cell", *GROUPINGS, "channel")):
+        return
+    places = np.column_stack([draft.of(axis)[0].numbers for axis in "yx"])
+    names, tracks, slots = np.array(draft.label("cell"), object), grid.cells, grid.slots
     branched = np.unique(tracks[grid.order[grid.advances == 0]])
     rows = grid.order[np.isin(tracks[grid.order], branched)]
     rows = rows[np.lexsort((places[rows, 1], places[rows, 0], slots[rows], tracks[rows]))]
@@ -36,7 +45,8 @@ def split_branches(grid: Grid, names: np.ndarray, places: np.ndarray) -> tuple[n
                     born += 1
                     names[row] = f"{root}.{born}"
             tips = np.append(np.delete(tips, sources[sources >= 0]), now)
-    return names, len(branched)
+    draft.labels["cell"] = pd.Categorical(names)
+    draft.sheet.notes.append(f"{len(branched)} tracks branch: each daughter is a cell of its own.")
 
 
 def _sources(costs: np.ndarray) -> np.ndarray:

@@ -10,114 +10,110 @@ import pandas as pd
 from napari_te.io.movies.filenames import distinct_parts
 from napari_te.io.tables.draft import listing
 from napari_te.io.tables.names import role_of_labels, stem
+from napari_te.io.tables.sources import TABLE_SUFFIXES
 from napari_te.model.errors import InputError
 from napari_te.model.long_form import KEYS
-from napari_te.model.reading import GROUPINGS, Choice, Question, TableError
+from napari_te.model.reading import GROUPINGS, Question, TableError
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.timegrid import nearest_slots, usual_interval
 from napari_te.model.traces import Traces
 
-SUFFIXES = re.compile(
-    r"(?:\.(?:csv|tsv|txt|log|dat|gz|xls.?|ods|parquet|pq|mat|npz))+(?= \[|$)", re.IGNORECASE
-)
+SUFFIXES = re.compile(rf"(?:{'|'.join(map(re.escape, TABLE_SUFFIXES))})+(?= \[|$)", re.IGNORECASE)
 CURE = "Say which condition or replicate each file belongs to (--condition, --replicate)."
 
 
 def merge_tables(
-    parts: Sequence[Traces], files: Sequence[str], settings: TableSettings, are_sheets: bool = False
+    tables: dict[str, Traces], settings: TableSettings, are_sheets: bool = False
 ) -> Traces:
     """Tables of different reporters are matched by cell name; those of the same are pooled."""
-    if len(set(files)) < len(files):
-        raise InputError("A table is given twice. Give each once.")
+    files, parts = [*tables], [*tables.values()]
     stems = [SUFFIXES.sub("", file).replace("]", "").replace("[", "") for file in files]
+    names, groups, role = _meanings(parts, stems, settings, are_sheets)
+    joined = []
+    for group in dict.fromkeys(groups):
+        own = [at for at, its in enumerate(groups) if its == group]
+        if len(every := [name for at in own for name in names[at]]) > len(set(every)):
+            raise InputError(
+                f"These tables hold the reporters {', '.join(every)}, some more than once. {CURE}"
+            )
+        named = [replace(parts[at], reporters=tuple(names[at])) for at in own]
+        traces = _join_reporters(named, [files[at] for at in own])
+        if role not in GROUPINGS:
+            return traces
+        joined.append(as_group(traces, group, role))
+    pooled, note = (
+        Traces.pool(joined),
+        f"{listing([*dict.fromkeys(groups)])} are taken for {role}s.",
+    )
+    return replace(pooled, notes=(*pooled.notes, note))
+
+
+def _meanings(
+    parts: Sequence[Traces], stems: list[str], settings: TableSettings, are_sheets: bool
+) -> tuple[list[list[str]], Sequence[str], str]:
+    """From the tables' names: the reporters of each, its group, and the role of these groups."""
     labels = distinct_parts(stems) if len(parts) > 1 else stems
-    role: str = settings.file_role
     kinds = {frozenset(part.reporters) for part in parts}
-    is_single = all(len(kind) == 1 for kind in kinds)
+    is_single, is_same = all(len(kind) == 1 for kind in kinds), len(kinds) == 1 < len(parts)
+    role: str = settings.file_role
     if is_single and len(settings.names) == len(parts) and role == "auto":
         role = "reporter"
     is_crossable = is_single and role != "reporter" and len(kinds) < len(parts)
-    if is_crossable and (crossed := _crossed(parts, stems, files, role)):
-        return crossed
-    if len(kinds) == 1 < len(parts) and role == "auto":
+    if is_crossable and (crossed := _crossed([part.reporters[0] for part in parts], stems)):
+        names, groups = crossed
+        if (role := role_of_labels(groups) if role == "auto" else role) not in GROUPINGS:
+            shown = listing([*dict.fromkeys(groups)], 4)
+            raise _doubt(f"The same reporters come in the tables of {shown}. What are these?")
+        return [[name] for name in names], groups, role
+    if is_same and role == "auto":
         # One reporter is nothing to screen, so the name that they share is a generic one.
-        told = role_of_labels(labels)
-        role = "field" if not is_single else told if told in GROUPINGS else "reporter"
-        if are_sheets and not is_single and len({stem(label) for label in labels}) > 1:
+        role = role_of_labels(labels) if is_single else "field"
+        if are_sheets and not is_single and len({*map(stem, labels)}) > 1:
             raise _doubt(f"The sheets {listing(labels, 4)} hold the same reporters. What are they?")
-    if len(kinds) == 1 < len(parts) and role in GROUPINGS:
-        named = [replace(p, reporters=tuple(n or "value" for n in p.reporters)) for p in parts]
-        return _pool(named, labels, role)
-    names = [
-        [name or label for name in part.reporters]
-        if len(kinds) > 1 or len(parts) == 1
-        else [label if is_single else f"{name} {label}" for name in part.reporters]
+    if is_same and role in GROUPINGS:
+        return [[name or "value" for name in part.reporters] for part in parts], labels, role
+
+    called = [
+        [
+            (label if is_single else f"{n} {label}") if is_same else n or label
+            for n in part.reporters
+        ]
         for part, label in zip(parts, labels, strict=True)
     ]
-    if len(every := [name for own in names for name in own]) > len(set(every)):
-        raise InputError(
-            f"These tables hold the reporters {', '.join(every)}, some more than once. {CURE}"
-        )
-    named = [replace(part, reporters=tuple(own)) for part, own in zip(parts, names, strict=True)]
-    return _join_reporters(named, files)
+    return called, [""] * len(parts), ""
 
 
-def _crossed(
-    parts: Sequence[Traces], stems: Sequence[str], files: Sequence[str], role: str
-) -> Traces | None:
-    """Tables such as day1_ERK, day1_Akt, day2_ERK and day2_Akt: each reporter in each group."""
-    words, corners = [re.split(r"[\W_]+", text) for text in stems], [p.reporters[0] for p in parts]
-    splits = []
+def _crossed(corners: list[str], stems: list[str]) -> tuple[list[str], list[str]] | None:
+    """The reporter and the group of tables such as day1_ERK, day1_Akt, day2_ERK and day2_Akt."""
+    words, splits = [re.split(r"[\W_]+", text) for text in stems], []
     for at in range(len(words[0]) if len({*map(len, words)}) == 1 else 0):
         names = [own[at] for own in words]
         groups = distinct_parts([" ".join(own[:at] + own[at + 1 :]) for own in words])
         counts = len({*names}), len({*groups})
-        if min(counts) > 1 and np.prod(counts) == len(parts):
-            if len({*corners}) == 1:
-                splits.append((names, groups))
-            elif len({*zip(names, corners, strict=True)}) == len({*corners}) == counts[0]:
-                splits = [(corners, groups)]
-                break
-    if not splits:
-        return None
-    # Of two parts of a name, the one that is merely numbered, or names a group, is no reporter.
-    for tell in (
-        lambda groups: role_of_labels(groups) in GROUPINGS,
-        lambda groups: len({*map(stem, groups)}) == 1 and not role_of_labels(groups),
-    ):
-        splits = [split for split in splits if tell(split[1])] or splits
-    names, groups = splits[0]
-    role = role_of_labels(groups) if role == "auto" else role
+        if min(counts) > 1 and np.prod(counts) == len(stems):
+            if len({*zip(names, corners, strict=True)}) == len({*corners}) == counts[0]:
+                return corners, groups
+            splits += [(names, groups)] * (len({*corners}) == 1)
+    # Of two parts of a name, the one that names a group, or is merely numbered, is no reporter.
+    splits = (
+        [split for split in splits if role_of_labels(split[1]) in GROUPINGS]
+        or [s for s in splits if len({*map(stem, s[1])}) == 1 and not role_of_labels(s[1])]
+        or splits
+    )
     if len(splits) > 1:
-        raise _doubt(
-            f"{listing(files, 4)} look like the same reporters in several groups. {CURE}", ()
-        )
-    if role not in GROUPINGS:
-        kinds = listing([*dict.fromkeys(groups)], 4)
-        raise _doubt(f"The same reporters come in the tables of {kinds}. What are these?")
-    members = {group: [at for at, own in enumerate(groups) if own == group] for group in groups}
-    joined = [
-        _join_reporters(
-            [replace(parts[at], reporters=(names[at],)) for at in own], [files[at] for at in own]
-        )
-        for own in members.values()
-    ]
-    return _pool(joined, [*members], role)
+        shown = listing(stems, 4)
+        raise _doubt(f"{shown} look like the same reporters in several groups. {CURE}", ())
+    return next(iter(splits), None)
 
 
 def _doubt(text: str, roles: Sequence[str] = GROUPINGS) -> TableError:
-    choices = [Choice(f"{role.capitalize()}s", "file_role", role) for role in roles]
-    choices.append(Choice("All are reporters of the same cells", "file_role", "reporter"))
-    return TableError(questions=[Question(text, tuple(choices))])
+    answers = {f"{role.capitalize()}s": role for role in roles}
+    answers["All are reporters of the same cells"] = "reporter"
+    return TableError(questions=[Question.of(text, "file_role", answers)])
 
 
-def _pool(parts: Sequence[Traces], labels: Sequence[str], role: str) -> Traces:
-    pooled = Traces.pool([as_group(p, label, role) for p, label in zip(parts, labels, strict=True)])
-    return replace(pooled, notes=(*pooled.notes, f"{listing(labels)} are taken for {role}s."))
-
-
-def as_group(traces: Traces, name: str, role: str = "field") -> Traces:
-    """Name the cells' group after their table, so that ids which restart there stay apart."""
+def as_group(traces: Traces, name: str | pd.Series, role: str = "field") -> Traces:
+    """Name the cells' group after their table or columns, so that ids stay apart."""
     own = traces.cells[role]
     named = name if (own == KEYS[role]).all() else name + " " + own
     return replace(traces, cells=traces.cells.assign(**{role: named}))

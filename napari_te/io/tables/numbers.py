@@ -5,13 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from napari_te.model.reading import Choice, Question, TableError
+from napari_te.model.reading import Question, TableError
 
-MISSING = [
-    *("", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "None", "null", "NULL"),
-    *("#VALUE!", "#DIV/0!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#WERT!", "#NV", "#ZAHL!"),
-    *("-", "–", "—", ".", "?", "<NA>", "∞", "-∞", "n.d.", "nd", "ND"),
-]
+MISSING = r"(?i)#.*[A-Z!?]|[-\d.,]+\*|[\W_]*(?:n[./]?[ad]\.?|nan|none|null|inf(?:inity)?)?[\W_]*"
+"""A spreadsheet's errors, a value that Prism excludes, the usual words for none, and mere signs."""
 _NUMBER = re.compile(r"\s*'?[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+(?:[{1}]\d*)?"
 _SPACES = " \u00a0\u202f'’"
@@ -43,9 +40,7 @@ def ask_decimal(table: str, number: str, beside: str = "") -> Question:
     """About a number whose mark could stand for decimals or thousands."""
     mark, other = ("comma", "point") if "," in number else ("point", "comma")
     text = f"In {table}, the {mark} in {number}{beside} could mark decimals or thousands. Which?"
-    return Question(
-        text, (Choice("Decimals", "decimal", mark), Choice("Thousands", "decimal", other))
-    )
+    return Question.of(text, "decimal", {"Decimals": mark, "Thousands": other})
 
 
 def lost_thousands(values: np.ndarray) -> tuple[float, float] | None:
@@ -63,27 +58,17 @@ def lost_thousands(values: np.ndarray) -> tuple[float, float] | None:
 
 def parse_numbers(column: np.ndarray, comma: bool) -> tuple[np.ndarray, np.ndarray]:
     """Floats, with NaN for what is missing or infinite; and which cells hold other text."""
-    if column.dtype.kind in "iuf":
-        values, infinite = column.astype(float, copy=False), np.isinf(column)
-        return np.where(infinite, np.nan, values) if infinite.any() else values, infinite & False
-    codes, cells = pd.factorize(column)
-    grouped = re.compile(_GROUPED.format(_SPACES + ("." if comma else ","), "," if comma else "."))
-    parsed = np.array([_parse(cell, comma, grouped) for cell in cells] + [np.nan])[codes]
-    bad = np.isinf(parsed)
-    return np.where(bad, np.nan, parsed), bad
-
-
-def _parse(cell: object, comma: bool, grouped: re.Pattern[str]) -> float:
-    """The number; NaN if it is missing; infinity if it is text."""
-    if isinstance(cell, float):
-        return cell if np.isfinite(cell) else np.nan
-    text = str(cell).strip().lstrip("'").replace("−", "-")
-    if text in MISSING or text.upper() in MISSING:
-        return np.nan
-    if grouped.fullmatch(text):
-        text = re.sub(f"[{_SPACES}{'.' if comma else ','}]", "", text)
-    try:
-        value = float(text.replace(",", ".") if comma else text)
-    except ValueError:
-        return np.inf
-    return np.inf if "_" in text else value if np.isfinite(value) else np.nan
+    is_text = np.zeros(len(column), bool)
+    if column.dtype.kind not in "iuf":
+        codes, cells = pd.factorize(column)
+        decimal, thousands = (",", _SPACES + ".") if comma else (".", _SPACES + ",")
+        text = pd.Series([*map(str, cells), ""], dtype=object).str.strip("' \t\u00a0")
+        text = text.str.replace("−", "-")
+        is_grouped = text.str.fullmatch(_GROUPED.format(thousands, decimal))
+        text = text.mask(is_grouped, text[is_grouped].str.replace(f"[{thousands}]", "", regex=True))
+        text = text.str.replace(decimal, ".")
+        is_number = text.str.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+        is_text = ~(is_number | text.str.fullmatch(MISSING)).to_numpy()[codes]
+        column = text.where(is_number).to_numpy(float)[codes]
+    values = column.astype(float, copy=False)
+    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values, is_text

@@ -1,65 +1,134 @@
-"""The rows of a table as people save it, with blanks, remarks and errors among the numbers."""
+"""The columns of a table as people save it, with blanks, remarks and errors among the numbers."""
 
 import io
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from napari_te.io.tables.header import Header, clean_name, read_header, split_rows
-from napari_te.io.tables.numbers import MISSING, has_number, parse_numbers
+from napari_te.io.tables.names import SUMMARY, hint, numbered, plain
+from napari_te.io.tables.numbers import has_number, parse_numbers
 from napari_te.io.tables.writing import EXACT_FLOATS
 from napari_te.model.errors import InputError
 
-Opener = Callable[[], IO[str]]
 HEAD_ROWS = 4
+FOOT_ROWS = 7
+
+
+class Column:
+    """Its entries as numbers or as text, each made when first asked for, and its role."""
+
+    def __init__(
+        self, at: int, title: str, top: Header, values: np.ndarray, written: Callable[[], pd.Series]
+    ) -> None:
+        self.at, self.name, self.values = at, top.names[at], values
+        self.title = title
+        """What the user calls it: its name, or its number if that is not its own."""
+        self.hint, self.numbered = hint(self.name), numbered(self.name)
+        self.role, self.is_given = "", False
+        self.numbers, self.is_text = parse_numbers(values, top.decimal_comma)
+        """With NaN for blanks, errors such as #DIV/0! and text; and which rows hold text."""
+        self.is_numeric = bool(np.isfinite(self.numbers).sum() > self.is_text.sum())
+        self.is_empty = not (self.is_numeric or self.is_text.any())
+        self._written = written
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        """Ids and flags have none."""
+        return bool((self.numbers > np.floor(self.numbers)).any())
+
+    @cached_property
+    def text(self) -> pd.Categorical:
+        """As it is written, so that 01, 1.10 and NA stay names."""
+        rows, written = pd.factorize(self._written())
+        return relabelled(rows, [*(clean_name(str(entry)) for entry in written.tolist()), ""])
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """From 1, a number for each different entry; 0 for none. 01 and 1 are the same here."""
+        return pd.factorize(self.values)[0] + 1
+
+    def unify_spellings(self) -> dict[str, str]:
+        """A stray "dmso" or "DMSO." is DMSO. Dd and dd differ if both are common."""
+        usual: dict[str, tuple[str, int]] = {}
+        spelled = {}
+        for label, count in self.text.value_counts().sort_values(ascending=False).items():
+            key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+            common, most = usual.setdefault(key, (label, count))
+            spelled[label] = common if 0 < count < most / 5 else label
+        self.text = relabelled(self.text.codes, [spelled[name] for name in self.text.categories])
+        self.codes = pd.factorize(np.where(self.codes, self.text.codes, np.nan))[0] + 1
+        return {stray: common for stray, common in spelled.items() if stray != common}
 
 
 class Sheet:
-    """The rows below a table's header. Columns are addressed by position."""
+    """The rows below a table's header, without the empty ones and the footer."""
 
     def __init__(
         self, name: str, top: Header, values: pd.DataFrame, written: Callable[[int], pd.Series]
     ) -> None:
-        self.name, self.top, self.header, self._written = name, top, top.names, written
+        self.name, self.top = name, top
         self.notes: list[str] = []
         self.layout = ""
         """Known beforehand only of a table that was made from arrays."""
         filled = values.notna().to_numpy()
-        self.columns = [
-            at for at, has in enumerate(filled.any(axis=0).tolist()) if has or top.names[at]
-        ]
-        """The positions that have a name or any value."""
-        self._rows = np.arange(len(values))
-        self._values = [column.to_numpy() for _, column in values.items()]
-        self._numbers: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._texts: dict[int, pd.Categorical] = {}
-        self.n_filled = filled.sum(axis=1)
-        """How many cells of each row hold something."""
-        self.drop_rows(self.n_filled == 0)
-        if not len(self):
+        rows = np.flatnonzero(filled.any(axis=1))
+        if not len(rows):
             raise InputError(f"{name} has no rows of numbers below its header. Export it again.")
+        if footer := _footer(values.iloc[rows[-FOOT_ROWS - 1 :]]):
+            self.notes.append(f"The rows {', '.join(footer)} at the foot were left out.")
+        self._rows = rows = rows[: len(rows) - len(footer)]
+        kept = rows if rows[-1] >= len(rows) else slice(len(rows))  # a slice copies nothing
+        self.n_filled = filled.sum(axis=1)[kept]
+        """How many cells of each row hold something."""
+        counts = Counter(top.names)
+        self.columns = [
+            Column(
+                at,
+                label if label and counts[label] == 1 else f"column {at + 1}",
+                top,
+                column.to_numpy()[kept],
+                partial(lambda at: written(at).iloc[kept], at),
+            )
+            for at, (label, (_, column)) in enumerate(zip(top.names, values.items(), strict=True))
+            if label or filled[kept, at].any()
+        ]
 
     @classmethod
-    def of_text(cls, name: str, open_text: Opener, decimal: str) -> "Sheet":
+    def of_text(cls, name: str, stream: IO[str], decimal: str) -> "Sheet":
         """From CSV with any usual separator."""
-        with open_text() as stream:
-            top = read_header(stream, name, decimal)
+        top, body = read_header(stream, name, decimal)
+        for last in split_rows([body[body.rfind("\n") + 1 :]], top.separator).values():
+            if len(last) < top.row_length and any(map(has_number, last)):
+                raise InputError(f"{name} is cut short in the middle of a row. Copy it again.")
+        # Under a header of full width, a short first row cannot set the width.
+        content = (top.separator.join(map(str, range(len(top.names)))) + "\n" + body).encode()
+        del body
+
+        def parse(**options: Any) -> pd.DataFrame:
+            return pd.read_csv(
+                io.BytesIO(content),
+                sep=r"\s+" if top.separator == " " else top.separator,
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **options,
+            )
 
         def written(at: int) -> pd.Series:
-            return _parse(name, top, open_text, usecols=[at], dtype=object, na_filter=False)[at]
+            return parse(usecols=[at], dtype=object, na_filter=False).iloc[:, 0]
 
-        mark = "," if top.decimal_comma else "."
-        values = _parse(name, top, open_text, na_values=MISSING, decimal=mark, **EXACT_FLOATS)
+        values = parse(decimal="," if top.decimal_comma else ".", **EXACT_FLOATS)
         sheet = cls(name, top, values, written)
         # Where every row has one length and the header another, a name may sit over its neighbour.
-        last = len(top.names) - 1
-        if top.row_length not in (0, top.n_names) and (
-            sheet.is_empty(last) if top.names[last] else sheet.is_numeric(last)
-        ):
+        end = sheet.columns[-1]
+        is_off = end.at == len(top.names) - 1 and (end.is_empty if end.name else end.is_numeric)
+        if is_off and top.row_length not in (0, top.n_names):
             raise InputError(
                 f"{name} has {top.n_names} names in its header, but {top.row_length} values in each"
                 " row, so no one can tell which column is which. Correct the header."
@@ -76,102 +145,36 @@ class Sheet:
         levels = [label if isinstance(label, tuple) else (label,) for label in table.columns]
         names = [clean_name("_".join(map(str, parts)).strip("_")) for parts in levels]
         values = pd.DataFrame({at: _plain(column) for at, (_, column) in enumerate(table.items())})
-        top = Header(names, decimal_comma=decimal == "comma")
-        return cls(name, top, values, lambda at: values[at])
+        return cls(name, Header(names, decimal_comma=decimal == "comma"), values, values.get)
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    @cached_property
-    def titles(self) -> list[str]:
-        """What the user calls each column: its name, or its number if that is not its own."""
-        counts = Counter(self.header)
-        return [
-            n if n and counts[n] == 1 else f"column {at}" for at, n in enumerate(self.header, 1)
-        ]
-
-    def numbers(self, column: int) -> np.ndarray:
-        """A column as floats, with NaN for blanks and errors such as #DIV/0!. Text is refused."""
-        values, bad = self._as_numbers(column)
-        if bad.any():
-            raise InputError(
-                f"{self.where(int(bad.argmax()))}: {self._values[column][bad][0]!r} in column"
-                f" {self.header[column] or column + 1} is not a number. Correct it, or leave it"
-                " empty."
-            )
-        return values
-
-    def try_numbers(self, column: int) -> np.ndarray:
-        """As `numbers`, with NaN for any text."""
-        return self._as_numbers(column)[0]
-
-    def matrix(self, columns: Sequence[int], rows: Any = slice(None)) -> np.ndarray:
-        """(row, column) floats, with NaN for any text."""
-        return np.array([self.try_numbers(at)[rows] for at in columns]).T
-
-    def is_numeric(self, column: int) -> bool:
-        """Does a column hold more numbers than text?"""
-        values, bad = self._as_numbers(column)
-        return bool(np.count_nonzero(np.isfinite(values)) > np.count_nonzero(bad))
-
-    def is_empty(self, column: int) -> bool:
-        """Does a column hold neither a number nor a word?"""
-        values, bad = self._as_numbers(column)
-        return bool(np.isnan(values).all() and not bad.any())
-
-    def codes(self, column: int) -> np.ndarray:
-        """A number for each different entry. Quicker than `text`, but 01 and 1 are the same."""
-        return pd.factorize(self._values[column])[0] + 1
-
-    def text(self, column: int) -> pd.Categorical:
-        """A column as it is written, so that 01, 1.10 and NA stay names."""
-        if column not in self._texts:
-            rows, written = pd.factorize(self._written(column))
-            cleaned = [clean_name(str(entry)) for entry in written.tolist()]
-            codes, names = pd.factorize(np.array([*cleaned, ""], object))
-            self._texts[column] = pd.Categorical.from_codes(codes[rows], pd.Index(names, object))
-        return self._texts[column][self._rows]
-
-    def respell(self, column: int, spellings: dict[str, str]) -> None:
-        """Replace some of a column's texts by others."""
-        self.text(column)
-        written = self._texts[column]
-        codes, names = pd.factorize(
-            np.array([spellings.get(t, t) for t in written.categories], object)
-        )
-        self._texts[column] = pd.Categorical.from_codes(
-            codes[written.codes], pd.Index(names, object)
-        )
-        self._values[column] = np.where(self.codes(column), np.asarray(self.text(column)), np.nan)
-
-    def labels(self, column: int) -> pd.Series:
-        """How often each entry occurs, the commonest first."""
-        return pd.Series(self._values[column], dtype=object).value_counts()
-
     def row_text(self, row: int) -> list[str]:
-        """The cells of a row that are not empty."""
-        return [text for values in self._values if (text := _shown(values[row]))]
-
-    def head(self) -> list[list[str]]:
-        """The first rows."""
-        rows = range(min(HEAD_ROWS, len(self)))
-        return [[_shown(self._values[at][row]) for at in self.columns] for row in rows]
-
-    def drop_rows(self, mask: np.ndarray) -> None:
-        """Leave these rows out from now on."""
-        if mask.any():
-            keep = ~mask
-            self._rows, self.n_filled, self._numbers = self._rows[keep], self.n_filled[keep], {}
-            self._values = [values[keep] for values in self._values]
+        """A row's cells; "" for the empty ones."""
+        return [_shown(column.values[row]) for column in self.columns]
 
     def where(self, row: int) -> str:
         """The file and line of a row, for messages."""
         return f"{self.name}, line {self._rows[row] + self.top.n_lines + 1}"
 
-    def _as_numbers(self, column: int) -> tuple[np.ndarray, np.ndarray]:
-        if column not in self._numbers:
-            self._numbers[column] = parse_numbers(self._values[column], self.top.decimal_comma)
-        return self._numbers[column]
+
+def relabelled(codes: np.ndarray, names: list[str]) -> pd.Categorical:
+    """The name for each code. Several codes may have the same."""
+    merged, distinct = pd.factorize(np.array(names, object))
+    return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, object))
+
+
+def _footer(last_rows: pd.DataFrame) -> list[str]:
+    """How the totals and remarks at the foot begin. They are neither cells nor times."""
+    rows = [[*filter(None, map(_shown, row))] or [""] for row in last_rows.to_numpy(object)]
+    names: list[str] = []
+    for first, *others in rows[:0:-1]:
+        is_total = SUMMARY.fullmatch(plain(first)) and len(first) > 1 and first not in names
+        if not is_total and (others or has_number(first)):
+            break
+        names.insert(0, first[:40])
+    return names if names and names[0] != rows[-len(names) - 1][0] else []
 
 
 def _shown(value: Any) -> str:
@@ -186,40 +189,3 @@ def _plain(column: pd.Series) -> np.ndarray:
         return column.to_numpy(float) if column.hasnans else column.to_numpy()
     codes, entries = pd.factorize(column)
     return np.array([*(str(entry) or np.nan for entry in entries), np.nan], object)[codes]
-
-
-def _parse(name: str, top: Header, open_text: Opener, **options: Any) -> pd.DataFrame:
-    separator, width = top.separator, len(top.names)
-    with open_text() as stream:
-        for _ in range(top.n_lines):
-            stream.readline()
-        body = _Body(separator.join(map(str, range(width))) + "\n", stream)
-        table = pd.read_csv(
-            body,
-            sep=r"\s+" if separator == " " else separator,
-            header=0,
-            names=range(width),
-            index_col=False,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            **options,
-        )
-    for last in split_rows([body.open_line], separator).values():
-        if len(last) < top.row_length and any(map(has_number, last)):
-            raise InputError(f"{name} is cut short in the middle of a row. Copy it again.")
-    return table
-
-
-class _Body(io.TextIOBase):
-    """The rows under a header of full width, so that a short first row cannot set the width."""
-
-    def __init__(self, head: str, rest: IO[str]) -> None:
-        self._head, self._rest = head, rest
-        self.open_line = ""
-        """What follows the last line break."""
-
-    def read(self, size: int | None = -1) -> str:
-        text, self._head = self._head + self._rest.read(-1 if size is None else size), ""
-        self.open_line = (self.open_line + text).rpartition("\n")[2]
-        return text

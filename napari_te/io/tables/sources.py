@@ -11,12 +11,11 @@ from typing import IO, Any
 import pandas as pd
 
 from napari_te.io.errors import reading, require_file
-from napari_te.io.tables.arrays import ARRAY_SUFFIXES, read_arrays
+from napari_te.io.tables.arrays import ARRAY_SUFFIXES, check_count, read_arrays
 from napari_te.io.tables.numbers import has_number
 from napari_te.io.tables.sheet import Sheet
 from napari_te.model.errors import InputError
 from napari_te.model.settings.tables import TableSettings
-from napari_te.model.sparse import MAX_VALUES
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -45,12 +44,12 @@ def open_sheets(
     if suffix in PARQUET_SUFFIXES:
         return {name: lambda: Sheet.of_frame(name, _read_parquet(source), settings.decimal)}
     if suffix not in EXCEL_SUFFIXES or not _is_workbook(source):
-        return {name: lambda: Sheet.of_text(name, _text_opener(source), settings.decimal)}
+        return {name: lambda: Sheet.of_text(name, _open_text(source), settings.decimal)}
     with reading(name, "a workbook"):
         texts = _workbook_texts(source, settings)
     titles = {f"{name} [{sheet}]" if len(texts) > 1 else name: t for sheet, t in texts.items()}
     return {
-        title: partial(Sheet.of_text, title, partial(io.StringIO, text), settings.decimal)
+        title: partial(Sheet.of_text, title, io.StringIO(text), settings.decimal)
         for title, text in titles.items()
     }
 
@@ -60,7 +59,7 @@ def _check_size(name: str, n_bytes: int) -> None:
         raise InputError(f"{name} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table.")
 
 
-def _text_opener(path: Path) -> Callable[[], IO[str]]:
+def _open_text(path: Path) -> IO[str]:
     from charset_normalizer import from_bytes
 
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
@@ -74,15 +73,14 @@ def _text_opener(path: Path) -> Callable[[], IO[str]]:
     fitting = [name for name in ENCODINGS if any(name in m.could_be_from_charset for m in matches)]
     if not fitting:
         raise InputError(f"{path.name} is not a table in plain text. Save it as CSV (UTF-8).")
-    return partial(opener, path, "rt", encoding=fitting[0].replace("utf_8", "utf_8_sig"))
+    return io.TextIOWrapper(io.BytesIO(content), fitting[0].replace("utf_8", "utf_8_sig"))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     from pyarrow import parquet
 
     size = parquet.read_metadata(path)
-    if size.num_rows * size.num_columns > MAX_VALUES:
-        raise InputError(f"{path.name} has more than {MAX_VALUES:,} values, the limit for a table.")
+    check_count(path, size.num_rows * size.num_columns)
     return pd.read_parquet(path, engine="pyarrow")
 
 

@@ -6,21 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_te.io.tables.names import hint, time_unit, timed_column
-from napari_te.io.tables.sheet import Sheet
+from napari_te.io.tables.names import numbered, time_unit
+from napari_te.io.tables.sheet import Column, Sheet
 from napari_te.model.errors import InputError
-from napari_te.model.reading import Choice, Question
+from napari_te.model.reading import Question
 from napari_te.model.settings.base import SECONDS_IN
 from napari_te.model.timegrid import ordinary_steps, usual_interval
 
 DAY = 86_400
-CLOCK = (
-    r"(?i)^(?:(?P<days>\d+) days?,? |(?P<date>\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4})[T, ]+)?"
-    r"(?P<sign>-)?(?P<a>\d+):(?P<b>\d\d(?:[.,]\d+)?)(?::(?P<c>\d\d(?:[.,]\d+)?))?"
-    r" ?(?:(?P<half>[ap])\.?m\.?|Z|(?P<zone>[-+]\d\d):?\d\d)?$"
-)
-DATE_ORDERS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
-DATE_ORDERS_IN_WORDS = ("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y")
+DURATION = r"-?(?:\d+ days?,? )?\d+(?::\d\d){1,2}(?:[.,]\d+)?"
+STAMP = r"(?i)(?:.*\d[T, ]+)?\d\d?:\d\d[\d:.,]* ?(?:[ap]\.?m\.?|Z|[-+]?\d\d:?\d\d)?|\d{4}-\d\d-\d\d"
+"""A workbook gives midnight as the mere date."""
 EXCEL_DAYS = (36_526, 73_051)
 """The years 2000 to 2099, as Excel counts them."""
 
@@ -37,60 +33,69 @@ class Times:
 
 
 def read_times(
-    sheet: Sheet, column: int, unit: str = "auto", cells: Callable[[], np.ndarray] | None = None
+    sheet: Sheet, column: Column, unit: str = "auto", cells: Callable[[], np.ndarray] | None = None
 ) -> Times:
     """`cells` gives a number for each row's cell, should the clock go round more than once."""
-    name = sheet.header[column]
-    named = time_unit(name, [row[column] for row in sheet.top.below if column < len(row)])
-    if sheet.is_numeric(column):
-        numbers, unit = sheet.try_numbers(column), named if unit == "auto" else unit
-        return (not unit and _excel_dates(numbers)) or Times(numbers, unit)
-    if hint(name)[0] in ("time", "frame") and (labelled := _labelled(sheet.text(column))):
-        return replace(labelled, unit=labelled.unit or named if unit == "auto" else unit)
-    said = "h" if "hh:mm" in name.lower() else "min" if "mm:ss" in name.lower() else named
-    times = read_clock(sheet.text(column), said if unit == "auto" else unit, sheet.name)
-    values = times.values
-    if times.is_wall_clock:
-        if np.nanmax(values) < DAY:
-            values = _past_midnight(values, cells() if cells else np.zeros(len(values)), sheet.name)
-        values = values - np.nanmin(values)
+    below = [row[column.at] for row in sheet.top.below if column.at < len(row)]
+    unit = time_unit(column.name, below) if unit == "auto" else unit
+    if column.is_numeric:
+        return (not unit and _excel_dates(column.numbers)) or Times(column.numbers, unit)
+    form = column.name.lower()
+    first = "h" if "hh:mm" in form else "min" if "mm:ss" in form else unit
+    times = read_clock(column.text, first, sheet.name, cells)
+    if not times.unit and column.hint.role in ("time", "frame"):
+        return _labelled(column.text, unit)
     unit = unit if unit in SECONDS_IN else "s"
-    return replace(times, values=values / SECONDS_IN[unit], unit=unit)
+    return replace(times, values=times.values / SECONDS_IN[unit], unit=unit)
 
 
-def read_clock(text: pd.Categorical, unit: str = "", table: str = "") -> Times:
+def read_clock(
+    text: pd.Categorical, unit: str, table: str, cells: Callable[[], np.ndarray] | None = None
+) -> Times:
     """Seconds. `unit` says whether 01:30 begins with hours."""
     entries = pd.Series(text.categories, dtype=object)
     # Most columns of text are no times, and a large one is slow to take apart.
-    parts = entries[: None if entries[:50].str.contains(":").any() else 1].str.extract(CLOCK)
-    if parts["a"].isna().all():
+    entries = entries[: None if entries[:50].str.contains(":").any() else 0]
+    durations, stamps = (entries[entries.str.fullmatch(form)] for form in (DURATION, STAMP))
+    note, question, is_dated = "", None, False
+    if len(stamps) > len(durations):
+        is_dated = not stamps.str.match(r"\d+:").all()
+        seconds, is_of_day = _stamps(stamps, is_dated), True
+    elif durations.empty:
         return Times(np.full(len(text), np.nan), "")
-    a, b, c, days, zone = (
-        np.array([float(str(part).replace(",", ".")) for part in parts[name].fillna("nan")])
-        for name in ("a", "b", "c", "days", "zone")
-    )
-    half = parts["half"].fillna("").astype(str).str.lower().to_numpy()
-    is_of_day = bool((half != "").any() or parts["date"].notna().any())
-    a = np.where(half == "", a, a % 12 + 12 * (half == "p"))
-    seconds = 3600 * (a - np.nan_to_num(zone) + 24 * np.nan_to_num(days)) + 60 * b
-    seconds = np.where(parts["sign"].isna(), 1, -1) * (seconds + np.nan_to_num(c))
-    note, question, start = "", None, seconds[np.isfinite(seconds)][0]
-    if np.isnan(c).all() and not is_of_day and unit != "h":
-        example = entries[np.nanargmax(seconds)]
-        seconds, note = seconds / 60, f"{example} is taken for minutes and seconds."
-        if unit not in SECONDS_IN and start >= 3600 and np.nanmax(a) < 24:
-            choices = (
-                Choice("Hours and minutes", "time_unit", "h"),
-                Choice("Minutes and seconds", "time_unit", "min"),
-            )
-            question = Question(f"What does the time {example} in {table} stand for?", choices)
     else:
+        is_short = durations.str.count(":") == 1
+        full = durations.mask(is_short, durations + ":00").str.replace(r",(?=\d)", ".", regex=True)
+        if is_short.all() and unit != "h":
+            full = full.str.replace(r"^(-?)(.*):00$", r"\g<1>0:\2", regex=True)
+            note = f"{durations.iloc[-1]} is taken for minutes and seconds."
+        seconds = pd.to_timedelta(full, errors="coerce").dt.total_seconds()
         # A stopwatch starts within its first hour; a clock on the wall hardly ever does.
-        is_of_day |= bool(start >= 3600 and np.nanmin(seconds) >= 0 and np.nanmax(seconds) < DAY)
-    if parts["date"].notna().any():
-        seconds = _with_dates(seconds, parts["date"])
-    note += "The times count from the first." * is_of_day
-    return Times(seconds[text.codes], "s", is_of_day, note, question)
+        hours = seconds / (60 if note else 3600)
+        is_of_day = hours.iloc[0] >= 1 and hours.between(0, 24, "left").all()
+        if note and is_of_day and unit not in SECONDS_IN:
+            doubt = f"What does the time {durations.iloc[-1]} in {table} stand for?"
+            answers = {"Hours and minutes": "h", "Minutes and seconds": "min"}
+            question = Question.of(doubt, "time_unit", answers)
+        is_of_day = is_of_day and not note
+    values = seconds.reindex(range(len(text.categories))).to_numpy(float)[text.codes]
+    if not is_of_day or np.isnan(values).all():
+        return Times(values, "s", False, note, question)
+    if not is_dated:
+        values = _past_midnight(values, cells() if cells else np.zeros(len(values)), table)
+    return Times(values - np.nanmin(values), "s", True, "The times count from the first.")
+
+
+def _stamps(stamps: pd.Series, is_dated: bool) -> pd.Series:
+    """Seconds. Of day first and month first, the one that makes the movie shorter."""
+    stamps = stamps if is_dated else "2000-01-01 " + stamps
+    readings = []
+    for dayfirst in (True, False):
+        moments = pd.to_datetime(
+            stamps, format="mixed", errors="coerce", utc=True, dayfirst=dayfirst
+        )
+        readings.append((moments - moments.min()).dt.total_seconds())
+    return min(readings, key=pd.Series.max)
 
 
 def _excel_dates(numbers: np.ndarray) -> Times | None:
@@ -103,25 +108,12 @@ def _excel_dates(numbers: np.ndarray) -> Times | None:
     return Times(seconds, "s", True, "The times are Excel's dates, and count from the first.")
 
 
-def _labelled(text: pd.Categorical) -> Times | None:
+def _labelled(text: pd.Categorical, unit: str) -> Times:
     """Times such as "5 min" or "T003", if all are written alike."""
-    parts = [timed_column(entry) if ":" not in entry else None for entry in text.categories]
-    if len(forms := {(part[0], part[2]) for part in parts if part}) != 1:
-        return None
-    values = np.array([part[1] if part else np.nan for part in parts])
-    return Times(values[text.codes], forms.pop()[1])
-
-
-def _with_dates(seconds: np.ndarray, dates: pd.Series) -> np.ndarray:
-    """Of day first and month first, the one that fits and makes the movie shorter."""
-    dates = dates.str.replace(r"(?i)(?<=[a-z]{3})[a-z]+", "", regex=True)
-    dates, readings = dates.str.replace(r"\W+", "-", regex=True), []
-    for order in DATE_ORDERS + DATE_ORDERS_IN_WORDS:
-        days = pd.to_datetime(dates, format=order, errors="coerce")
-        if days.notna().equals(dates.notna()):
-            # Counting from day 1 tells dated times from those that may have passed midnight.
-            readings.append((days - days.min()).dt.days.to_numpy(float) * DAY + DAY + seconds)
-    return min(readings, key=np.nanmax, default=np.nan * seconds)
+    parts = [*map(numbered, text.categories)]
+    forms = {(part.quantity, part.unit) for part in parts if part}
+    values = np.array([part.number if part and len(forms) == 1 else np.nan for part in parts])
+    return Times(values[text.codes], (forms and forms.pop()[1]) or unit)
 
 
 def _past_midnight(values: np.ndarray, cells: np.ndarray, table: str) -> np.ndarray:
