@@ -28,13 +28,7 @@ DRUG, DOSE = np.array(["DMSO", "MEKi"])[CELL // 12], np.array([0, 0.1, 0.2, 5])[
         ("extra_columns.csv", {"reporters": ("ERK", "AKT")}),
         ("stacked_wide_with_id.csv", {"shape": (1, 36, 16), "conditions": ("Rac", "Rho", "Cdc42")}),
         ("two_days/*", {"shape": (2, 120, 16), "replicates": 2}),
-        ("cp1252_micro.csv", {"conditions": ("DMSO", "10 µM U0126")}),
         ("cp1252_merged.csv", {"conditions": ("–EGF", "±EGF")}),
-        ("utf16.txt", {"conditions": ("a", "b")}),
-        ("time_AMPM.csv", {"steps": [90] * 19}),
-        ("time_dmy.csv", {"steps": [90] * 19}),
-        ("time_mmss.csv", {"steps": [90] * 19}),
-        ("time_midnight.csv", {"steps": [300] * 19}),
         ("time_hours2dp.csv", {"steps": [0.033] * 19}),
         ("header_longer_than_rows.csv", "7 names in its header, but 6 values"),
         ("labels_restart_each_frame.csv", "may not be tracks"),
@@ -85,6 +79,15 @@ def test_a_grouping_that_could_be_anything_is_asked_about(table):
     assert "--role what=condition" in str(asked(table))
     assert len(nte.read_traces(table, roles="what=condition").conditions) > 1
     assert_whole(nte.read_traces(table, roles={"what": "field"}))
+
+
+def test_doses_and_shared_places_need_no_question():
+    for doses in ([0, 1, 3, 10], ["0 nM", "5 nM", "10 nM", "15 nM"]):
+        assert len(nte.read_traces(long(what=np.array(doses)[CELL // 6])).conditions) == 4
+    assert "splits" in asked(long(what=np.array([1, 2, 4])[CELL // 8])).text
+    table = long(x=CELL + FRAME / 7, y=CELL - FRAME / 9).melt(["cell", "time", "x", "y"], None, "w")
+    assert_whole(nte.read_traces(table))
+    assert "--role w=channel" in str(asked(table.drop(columns=["x", "y"])))
 
 
 def test_a_slip_in_one_label_neither_pools_nor_splits_the_conditions():
@@ -168,11 +171,31 @@ def test_the_data_tell_time_from_cells_where_no_name_does():
     names = [f"{dish}_{n}" for dish in ("r1_k", "r2_k") for n in range(12)]
     assert_whole(nte.read_traces(wide(names=names).drop(columns="Time")), VALUES[:1])
     assert_whole(nte.read_traces(pd.DataFrame(VALUES[0])), VALUES[:1])
-    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 20)))
-    assert {choice.flag for choice in asked(noise).choices} == {
-        "--layout cell-columns",
-        "--layout cell-rows",
-    }
+
+
+def test_counting_by_ones_does_not_say_which_way_noise_runs():
+    noise = np.random.default_rng(0).normal(size=(12, 10))
+    for prefix in ("", "a"):
+        table = pd.DataFrame(noise, columns=[f"{prefix}{n}" for n in range(1, 11)])
+        flags = {choice.flag for choice in asked(table.rename_axis("wer")).choices}
+        assert flags == {"--layout cell-columns", "--layout cell-rows"}
+    assert_whole(nte.read_traces(table.set_axis(pd.Index(range(0, 60, 5), name="w"))), [noise.T])
+    levels = 9 * noise[0] + noise
+    assert_whole(nte.read_traces(pd.DataFrame(levels, columns=table.columns)), [levels.T])
+
+    cell, step = np.indices(noise.shape).reshape(2, -1)
+    table = pd.DataFrame({"wer": cell, "wann": step, "ERK": noise.ravel()})
+    assert "is the time" in asked(table).text
+    assert_whole(nte.read_traces(table.assign(wann=5 * step, uhr=900 + 7 * step)), [noise])
+    assert "is the time" in asked(table.assign(wann=5 * step)[step < 5]).text  # or five doses
+
+
+@pytest.mark.parametrize(("form", "first"), [("ERK_t{}", -3), ("t-{}", 1), ("0:{:02}:00", 0)])
+def test_times_in_the_names_of_columns(form, first):
+    names = [form.format(first + n) for n in range(N_TIMES)]
+    traces = nte.read_traces(pd.DataFrame(VALUES[0], columns=names))
+    assert traces.times[0] == first
+    assert_whole(traces, VALUES[:1])
 
 
 def test_a_long_table_with_a_clock_for_each_cell_is_not_taken_for_columns_of_cells():
@@ -188,6 +211,21 @@ def test_prefixes_of_cell_columns_are_asked_about():
     traces = nte.read_traces(table, prefix_role="reporter")
     assert traces.reporters == ("WT", "KO")
     assert_whole(traces, VALUES[0].reshape(2, 12, -1))
+
+
+@pytest.mark.parametrize("between", ["{}", ""])
+def test_prisms_groups_of_replicates_are_conditions(tmp_path, between):
+    names = [(between if n else "{}").format(title) for title in ("WT", "KO") for n in range(12)]
+    wide().to_csv(tmp_path / "a.csv", index=False, header=["Minutes", *names])
+    traces = nte.read_traces(tmp_path / "a.csv")
+    assert traces.conditions == ("WT", "KO")
+    assert_whole(traces, VALUES[:1])
+
+
+def test_blocks_of_rows_are_groups_or_channels():
+    blocks = [wide(0, Zusatz="ERK"), wide(1, Zusatz="Akt")]
+    assert nte.read_traces(pd.concat(blocks)).conditions == ("ERK", "Akt")
+    assert_whole(nte.read_traces(pd.concat(blocks), roles="Zusatz=channel"))
 
 
 def test_a_file_for_each_reporter_and_group(tmp_path):

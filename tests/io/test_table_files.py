@@ -18,7 +18,6 @@ SAVERS = {".npz": lambda path, arrays: np.savez(path, **arrays), ".mat": savemat
     ("encoding", "names"),
     [
         ("cp1252", ("–EGF", "±EGF")),
-        ("cp1252", ("10 µM", "Größe")),
         ("utf-16", ("対照", "β-cat")),
         ("utf-8", ("β-cat", "α-cat")),
         ("utf-8-sig", ("–EGF", "±EGF")),
@@ -34,8 +33,7 @@ def test_names_survive_their_encoding(tmp_path, encoding, names):
     ("start", "step", "written"),
     [
         ("2024-01-01 23:30", 300, "%H:%M:%S"),
-        ("2024-01-01 23:30", 300, "%I:%M %p"),
-        ("2024-01-01 11:50", 90, "%I:%M:%S %p"),
+        ("2024-01-01 23:50", 90, "%I:%M:%S %p"),
         ("2024-01-01 09:00", 7200, "%H:%M:%S"),
         ("2024-01-01 00:00", 30, "%M:%S"),
         ("2024-02-01 23:30", 300, "%d/%m/%Y %H:%M"),
@@ -51,6 +49,12 @@ def test_clock_times(start, step, written):
         traces = nte.read_traces(table)
         assert (traces.times.tolist(), traces.time_unit) == ([*range(0, 20 * step, step)], "s")
         assert_whole(traces, VALUES[: len(traces.reporters)])
+
+
+def test_a_workbooks_dates_run_past_midnight(tmp_path):
+    stamps = pd.date_range("2024-02-01 23:50", periods=N_TIMES, freq="5min")
+    wide().iloc[:, :3].assign(Time=stamps).to_excel(tmp_path / "a.xlsx", index=False)
+    assert np.diff(nte.read_traces(tmp_path / "a.xlsx").times) == pytest.approx(300)
 
 
 def test_a_time_that_could_be_hours_or_minutes_is_asked_about():

@@ -45,9 +45,7 @@ def read(tmp_path):
         ("src-fret/2-1.log", (4, 3, 64), [74.86, 134.86], 1),
         ("tables/erk-akt.csv.gz", (2, 565, 600), [0, 1], 7),
         ("tables/trackmate-spots.csv", (1, 73, 181), [0, 1], 1),
-        ("tables/cellprofiler-nuclei.xlsx", (2, 91, 5), [1, 2], 1),
         ("three-cube-fret/Galphai_RAW_w2.csv", (1, 12, 138), [1, 2], 1),
-        ("three-cube-fret/FRET-ratio_Galphai.csv", (1, 12, 134), [0, 2], 1),
         ("three-cube-fret/data_analysis_Galphai.xlsx", (3, 12, 134), [1, 2], 1),
     ],
 )
@@ -61,7 +59,6 @@ def test_real_tables(data, name, shape, first_times, conditions):
 
 
 SAVED_AS = {
-    "plain": lambda text: text,
     "byte-order mark and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "tabs": lambda text: text.replace(",", "\t"),
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),

@@ -97,6 +97,9 @@ def test_labels_that_are_given_anew_in_each_frame():
     assert len(nte.read_traces(table, roles="label=cell").cells) == N_CELLS
     assert "Warning" in nte.read_traces(long(cell=shuffled)).notes[0]
     assert "Warning" not in nte.read_traces(long(cell=None, label=CELL)).notes[0]
+    noise = dict(zip(("ERK", "Akt"), RNG.normal(size=(2, len(CELL))), strict=True))
+    assert "Warning" not in nte.read_traces(long(**noise)).notes[0]
+    assert "Warning" in nte.read_traces(long(cell=None, label=CELL, **noise)).notes[0]
 
     # Numbered in the same order each time, they slip only behind a cell that was missed.
     missed = long(cell=None)[(CELL != 20) | (FRAME % 4 != 1)]

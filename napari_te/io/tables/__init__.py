@@ -125,17 +125,22 @@ class TableReader:
 def _merge_sheets(
     sheets: dict[str, Traces], settings: TableSettings, problems: dict[str, InputError]
 ) -> Traces:
-    """All sheets, or else those that fit the ones before them."""
+    """All sheets, or else those that fit the ones before them. The others join the `problems`."""
     (first, traces), *others = sheets.items()
-    kept = {first: traces}
-    for more in [dict(others)] * (len(others) > 1) + [{name: part} for name, part in others]:
+    try:
+        return merge_tables(sheets, settings, are_sheets=True) if others else traces
+    except TableError:
+        raise
+    except InputError:
+        kept = {first: traces}
+    for name, part in others:
         try:
-            if more.keys() - kept.keys():
-                traces, kept = merge_tables(kept | more, settings, are_sheets=True), kept | more
+            traces = merge_tables(kept | {name: part}, settings, are_sheets=True)
+            kept[name] = part
         except TableError:
             raise
         except InputError as error:
-            problems |= dict.fromkeys(more if len(more) == 1 else (), error)
+            problems[name] = error
     return traces
 
 
@@ -154,13 +159,13 @@ def _without_copies(
     sources: list[Path | pd.DataFrame],
 ) -> tuple[list[Path | pd.DataFrame], list[str]]:
     """A copy of a table would count its cells twice. Returns the others, and a note on each."""
-    places = [at for at, source in enumerate(sources) if isinstance(source, Path)]
-    files = [Files([source]) for source in sources if isinstance(source, Path)]
-    for file in files:
+    files = {at: Files([source]) for at, source in enumerate(sources) if isinstance(source, Path)}
+    for file in files.values():
         require_file(file.paths[0])
+    listed = [*files.values()]
     copies = {
-        places[at]: copy_note(files[at].name, files[original].name)
-        for at, original in enumerate(originals(files))
-        if original != at
+        at: copy_note(files[at].name, listed[original].name)
+        for at, original in zip(files, originals(listed), strict=True)
+        if listed[original] is not files[at]
     }
     return [source for at, source in enumerate(sources) if at not in copies], [*copies.values()]

@@ -53,8 +53,8 @@ def build(draft: Draft) -> Traces:
     except InputError as error:
         raise InputError(f"{draft.sheet.name}: {error}") from None
     if not is_wide:
-        names = [name for name in traces.cells["cell"].unique() if name[:1] in ("b", "B")]
-        return _less_background(draft, traces, [n for n in names if hint(n).role == "background"])
+        names = [name for name in traces.cells["cell"].unique() if hint(name).role == "background"]
+        return _less_background(draft, traces, names)
     traces = _less_background(draft, traces, [cell_of(draft, c) for c in draft.of("background")])
     if draft.of(*GROUPINGS):  # blocks share their columns, so the smaller ones have empty cells
         traces = traces.select(np.isfinite(traces.values).any(axis=(0, 2)))
@@ -99,6 +99,8 @@ def _time_headings(draft: Draft, traced: list[Column]) -> Headings:
     if all(column in series for column in traced):
         columns, names = [*series], [part.quantity for part in series.values()]
         values = np.array([part.number for part in series.values()])
+        if values.max() <= 0 and values[0] > values[1]:  # t-1, t-2... have hyphens, not signs
+            values = np.abs(values)
         is_counted = (np.diff(np.unique(values)) == 1).all()
         named = series[traced[0]].unit or "frame" * int(is_counted)
         times = Times(values, named if unit == "auto" else unit)
@@ -164,27 +166,27 @@ def _leave_out_remarks(draft: Draft, traced: Sequence[Column]) -> None:
     sheet, timed = draft.sheet, np.isfinite(draft.times.values)
     if draft.clock is None:
         return
+
+    def first_text(row: int) -> str:
+        return next(filter(None, sheet.row_text(row)), "")
+
     # A log has an event, such as adding a drug, as a row of a time and a text.
-    for row in np.flatnonzero(
-        (sheet.n_filled == 2) & timed & traced[0].is_text & (len(traced) > 2)
-    ):
-        time, text = filter(None, sheet.row_text(int(row)))
+    is_event = (sheet.n_filled == 2) & timed & traced[0].is_text & (len(traced) > 2)
+    for row in np.flatnonzero(is_event).tolist():
+        time, text = filter(None, sheet.row_text(row))
         note = f"The log has the event {text!r} at {time} {draft.times.unit}."
         draft.leave_out(np.arange(len(sheet)) == row, note)
-    untimed = np.flatnonzero(~timed & draft.is_used)
-    has_values = np.isfinite([column.numbers[untimed] for column in traced]).any(axis=0)
-    header, remarks = next(filter(None, sheet.top.names), ""), []
-    for row in (*untimed[has_values], *untimed[:5]):
-        first = next(filter(None, sheet.row_text(row)), "")
-        if row in untimed[has_values] and first != header and not SUMMARY.fullmatch(plain(first)):
+    untimed = ~timed & draft.is_used
+    rows, header = np.flatnonzero(untimed), next(filter(None, sheet.top.names), "")
+    for row in rows[np.isfinite([column.numbers[rows] for column in traced]).any(axis=0)]:
+        if (first := first_text(row)) != header and not SUMMARY.fullmatch(plain(first)):
             raise InputError(
                 f"{sheet.where(row)} has values but no time in column {draft.clock.title}. Correct"
                 " the row, or name the time column (--time-column)."
             )
-        remarks += [first[:40]] * bool(first and not has_number(first))
-    quoted = f": {', '.join([*dict.fromkeys(remarks)][:5])}" * bool(remarks)
-    note = f"{len(untimed):,} rows without a time were left out{quoted}."
-    draft.leave_out(~timed & draft.is_used, note)
+    remarks = {text[:40]: 0 for text in map(first_text, rows[:5]) if not has_number(text)}
+    quoted = f": {', '.join(remarks)}" * any(remarks)
+    draft.leave_out(untimed, f"{len(rows):,} rows without a time were left out{quoted}.")
 
 
 def _exclusions(draft: Draft) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Which column gives each row its time."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -8,10 +9,12 @@ import numpy as np
 from napari_te.io.tables import keys
 from napari_te.io.tables.draft import Draft, assign
 from napari_te.io.tables.evidence import Grid, could_be_ids, is_clock, roughness, smoothest
+from napari_te.io.tables.names import stem
 from napari_te.io.tables.sheet import Column
 from napari_te.io.tables.times import read_times, unrounded
 from napari_te.model.errors import InputError
 from napari_te.model.reading import GROUPINGS, Question
+from napari_te.model.timegrid import ordinary_steps
 
 MOST_DOSES = 7
 """More even steps than this are no series of doses."""
@@ -38,30 +41,24 @@ def unnamed_clocks(draft: Draft) -> dict[Column, Grid]:
     """
     labels, cell = keys.label_columns(draft), keys.id_column(draft)
     known = {cell, *draft.of(*GROUPINGS, "channel"), *draft.hinted(*GROUPINGS, "channel")}
-    kin = Counter(column.numbered.quantity for column in draft.columns if column.numbered)
-    recurring: dict[Column, Grid] = {}
-    once: dict[Column, Grid] = {}
-    for column in draft.hinted("", "ignored"):
-        is_label = column in labels[: 3 * keys.MOST_TRIED] and not column.hint.role
-        if column.numbered and kin[column.numbered.quantity] > 1 and not is_label:
-            continue
+    stems = Counter(stem(column.name) for column in draft.columns)
+    loners = [c for c in draft.free if stems[stem(c.name)] == 1 or not re.search(r"\d", c.name)]
+    loners = [c for c in loners if c.hint.role in ("", "ignored") and c not in draft.regions]
+    found: dict[Column, Grid] = {}
+    for column in dict.fromkeys([*labels, *loners][: 3 * keys.MOST_TRIED]):
         grid = Grid.at(times := read_times(draft.sheet, column).values)
-        distinct = np.unique(times := times[np.isfinite(times)])
-        if len(distinct) > len(draft.sheet) / 2:
-            is_in_order = (np.diff(times) >= 0).all() or np.diff(distinct, 2).round(6).any() == 0
-            if is_in_order if column is draft.columns[0] else len(times) > 4 and is_clock(times):
-                once[column] = grid
-        elif len(distinct) > 2 and is_clock(distinct) and len(recurring) < keys.MOST_TRIED:
+        distinct = np.unique(times[np.isfinite(times)])
+        if not column.hint.role and 2 < len(distinct) <= len(times) / 2 and is_clock(distinct):
             grid = grid.split(*(c.text.codes for c in known if c))
             others = keys.find_keys(grid, [c for c in labels if c is not column and c not in known])
             grid = grid.split(*(c.text.codes for c in others))
             if grid.repeats <= keys.STRAY_REPEATS and np.mean(grid.advances == 1) > 0.5:
-                recurring[column] = grid
-    trials = recurring or ({} if keys.is_surely_long(draft) else once)
-    # Clocks that go in step give the same traces. The experiment's own starts nearest to zero.
-    ranked = sorted(trials, key=lambda c: (not c.name or bool(c.hint.role), *_start(c)))
-    by_steps = {trials[column].slots.tobytes(): column for column in ranked[::-1]}
-    return {column: grid for column, grid in trials.items() if column in by_steps.values()}
+                found[column] = grid
+    if not found and not keys.is_surely_long(draft):
+        found = {column: draft.grid() for column in loners if _runs_once(draft, column)}
+    # Clocks that go in step give the same traces, so the best of them stands for all.
+    by_steps = {found[c].slots.tobytes(): c for c in sorted(found, key=_rank)[::-1]}
+    return {column: grid for column, grid in found.items() if column in by_steps.values()}
 
 
 def likeliest(draft: Draft, trials: dict[Column, Grid]) -> Column | None:
@@ -78,7 +75,7 @@ def likeliest(draft: Draft, trials: dict[Column, Grid]) -> Column | None:
     ]
     if (best := smoothest(scores, len(draft.sheet))) is not None:
         return columns[best]
-    paced = [c for c in columns if not (c.is_numeric and could_be_ids(c.numbers))]
+    paced = [*filter(is_paced, columns)]
     if len(paced) == 1 and paced[0].codes.max() > MOST_DOSES:
         return paced[0]
     text = f"Which column of {draft.sheet.name} is the time?"
@@ -120,9 +117,27 @@ def count_frames_instead(draft: Draft, grid: Grid) -> Grid:
     return grid
 
 
-def _start(column: Column) -> tuple[float, bool]:
+def is_paced(column: Column) -> bool:
+    """Does a clock go in a way that ids would not?"""
+    return not (column.is_numeric and could_be_ids(column.numbers))
+
+
+def _runs_once(draft: Draft, column: Column) -> bool:
+    """Evenly; but the first column may also rise at any pace, or be even and out of order."""
+    times = read_times(draft.sheet, column).values
+    distinct = np.unique(times := times[np.isfinite(times)])
+    if len(distinct) <= max(len(times) / 2, 1):
+        return False
+    if column is draft.columns[0]:
+        steps = np.diff(distinct)
+        return bool((np.diff(times) >= 0).all() or np.ptp(steps) < 0.05 * steps[0])
+    return len(times) > 4 and is_clock(times) and ordinary_steps(times).mean() > 0.8
+
+
+def _rank(column: Column) -> tuple[bool, float, bool]:
+    """Row numbers come last. The experiment's own clock starts nearest to zero."""
     first = np.nanmin(column.numbers) if column.is_numeric else 0
-    return abs(first), could_be_ids(column.numbers)
+    return not column.name or bool(column.hint.role), abs(first), not is_paced(column)
 
 
 def _could_be_time(values: np.ndarray) -> bool:

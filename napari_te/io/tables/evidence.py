@@ -17,7 +17,7 @@ SAMPLE = 300
 """So many cells and times are enough for any of these judgements."""
 FEWEST_PAIRS = 10
 CHANCE = 1
-"""In noise, the ratio in `persist` scatters by 0.4 over the root of the number of frames."""
+"""In noise, that ratio of moves scatters by 0.4 over the root of the number of frames."""
 
 
 @dataclass(frozen=True)
@@ -104,11 +104,10 @@ def continuity(values: np.ndarray, pairs: Pairs, together: np.ndarray) -> float:
     return float(before @ after / scale) if len(after) >= FEWEST_PAIRS and scale > 1e-12 else np.nan
 
 
-def persist(columns: Sequence[np.ndarray], frames: Grid) -> bool:
-    """Do the same values recur in the next frame of a field, under whichever ids?
+def is_mere_noise(columns: Sequence[np.ndarray], frames: Grid) -> bool:
+    """Do the deciles move from frame to frame as they would if all values were dealt out anew?
 
-    Those of cells do, however they are numbered. The deciles of noise move as much from frame to
-    frame as they do when all values are dealt out anew.
+    Those of cells move less, however the cells are numbered; or more, if they respond.
     """
     rows, rng = frames.order[: SAMPLE**2], np.random.default_rng(0)
     images, ratios = frames.split(frames.slots + 1).cells[rows], []
@@ -117,7 +116,7 @@ def persist(columns: Sequence[np.ndarray], frames: Grid) -> bool:
         deals = (deals - deals.groupby(images).transform("mean")).groupby(images, sort=False)
         moves = deals.quantile(np.arange(0.05, 1, 0.1)).groupby(level=1).diff().abs().sum()
         ratios.append((moves[0] + 1e-12) / (moves[1:].mean() + 1e-12))
-    return bool(np.mean(ratios) < 1 - CHANCE / np.sqrt(deals.ngroups * len(ratios)))
+    return bool(np.mean(np.abs(np.log(ratios))) < CHANCE / np.sqrt(deals.ngroups))
 
 
 def roughness(traces: np.ndarray) -> float:
@@ -139,6 +138,12 @@ def time_axis(values: np.ndarray) -> int | None:
     """The axis along which a matrix holds traces, if it shows."""
     values = values[:SAMPLE, :SAMPLE]
     return smoothest([roughness(values.T), roughness(values)], int(np.isfinite(values).sum()))
+
+
+def have_levels(columns: np.ndarray) -> bool:
+    """Do columns lie far apart for how much they jitter? Cells do, and successive frames not."""
+    down, across = (mean(np.abs(np.diff(columns, 2, axis))) for axis in (0, 1))
+    return bool(2 * down < across)
 
 
 def is_clock(values: np.ndarray) -> bool:

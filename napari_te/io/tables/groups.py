@@ -70,12 +70,12 @@ def settle_constant(draft: Draft, grid: Grid, needed: Sequence[Column]) -> None:
         column.role = column.hint.role
     quantities = {c.numbered.quantity if c.numbered else c for c in draft.of("reporter")}
     is_single = len(draft.of("reporter") if draft.layout == "long" else quantities) == 1
-    is_guess = any(not (c.is_given or c.hint.role) for c in draft.of("cell"))
+    has_ids = draft.layout != "cell-columns"
     for column in dict.fromkeys([*needed, *label_columns(draft)]):
         is_needed = column in needed
         if column.role or not (is_needed or _groups_anew(draft, grid, column)):
             continue
-        could_be_channel = is_needed and is_single and draft.layout != "cell-columns"
+        could_be_channel = is_needed and is_single and has_ids
         labels = [label or "empty" for label in column.text[grid.firsts].unique()]
         role = _evident_role(draft, grid, column, is_needed)
         if could_be_channel and _shares_places(draft, grid, column):
@@ -83,10 +83,10 @@ def settle_constant(draft: Draft, grid: Grid, needed: Sequence[Column]) -> None:
         elif role and not (could_be_channel and role == "condition" and not column.is_numeric):
             column.role = "ignored" if _is_told_by(draft, role, grid, column.text.codes) else role
         else:
-            others = ["channel"] * could_be_channel + ["cell"] * (is_guess and is_needed)
-            if not is_needed:
-                others = ["excluded"] * (len(labels) == 2)
-                others.append("measure" if column.is_numeric else "ignored")
+            unused = ["measure" if column.is_numeric else "ignored"] + ["excluded"] * (
+                len(labels) == 2
+            )
+            others = ["channel"] * could_be_channel + ["cell"] * has_ids if is_needed else unused
             doubt = f"splits the cells into {len(labels)} groups ({listing(labels, 4)})"
             draft.ask(column, doubt, *ANY_GROUP, *others)
 

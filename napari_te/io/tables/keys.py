@@ -64,16 +64,16 @@ def id_column(draft: Draft) -> Column | None:
     return None
 
 
-def is_from_fiji(draft: Draft) -> bool:
+def _is_from_fiji(draft: Draft) -> bool:
     """Its Results table has row numbers without a name, and a Mean."""
     return not draft.sheet.top.names[0] and "mean" in map(str.lower, draft.sheet.top.names)
 
 
 def is_surely_long(draft: Draft) -> bool:
     """Whatever its times: a table with ids that recur, or Fiji's Results."""
-    if draft.layout or draft.regions:
+    if draft.layout or draft.regions or len(draft.of("cell")) > 1:
         return draft.layout == "long"
-    return id_column(draft) is not None or is_from_fiji(draft)
+    return id_column(draft) is not None or _is_from_fiji(draft)
 
 
 def name_cells(draft: Draft) -> None:
@@ -82,7 +82,7 @@ def name_cells(draft: Draft) -> None:
     if draft.layout == "cell-rows":
         assign([] if draft.of("cell") else draft.hinted("cell")[:1], "cell")
         return
-    if is_from_fiji(draft):
+    if _is_from_fiji(draft):
         _number_fiji_rows(draft)
     elif cell := id_column(draft):
         cell.role = "cell"
@@ -91,11 +91,6 @@ def name_cells(draft: Draft) -> None:
             f"The time column of {sheet.name} was not recognised. Name it (--time-column)."
         )
     if (cells := draft.label("cell")) is None:
-        if draft.with_trait("untracked"):
-            raise InputError(
-                f"The objects in {sheet.name} are not tracked. Add TrackObjects to the CellProfiler"
-                " pipeline."
-            )
         return
     timed = np.isfinite(draft.times.values)
     untracked = cells.categories.str.lower().isin(UNTRACKED)[cells.codes] & timed
@@ -129,6 +124,7 @@ def identify(draft: Draft) -> tuple[Grid, list[Column]]:
     elif lacks_ids:
         raise InputError(
             f"The cell column of {draft.sheet.name} was not recognised. Name it (--cell-column)."
+            " If the cells are not tracked, track them first (in CellProfiler with TrackObjects)."
         )
     return grid, needed
 

@@ -17,12 +17,11 @@ _FIELDS = "field|fov|fieldofview|position|pos|site|series|scene|well|movie|file|
 _CONDITIONS = "condition|treatment|genotype|class|group|drug|dose|ligand|inhibitor|cellline"
 # Role, trait, and the pattern for a `plain` name. The first that fits counts, and within a role the
 # earlier is the likelier. The traits:
-#   track     daughters may share the id        vague     is often used for something else
-#   images    runs on from movie to movie       age       starts anew with each track
-#   untracked numbers the objects of one image  computed  is never a label
-#   signal    a tracker's other columns are no reporters
+#   track     is a tracker's id                 vague  is often used for something else
+#   images    runs on from movie to movie       age    starts anew with each track
+#   computed  is never a label                  area   is kept under that name
+#   signal    is a reporter, and the columns without this trait are none
 HINTS = [
-    ("ignored", "untracked", "objectnumber"),  # CellProfiler
     ("ignored", "age", "trackobjects(?:parentimagenumber|lifetime).*"),  # CellProfiler
     ("ignored", "", r"index|unnamed\d*|.*objectnumber.*|.*parent.*|notes?|comments?|remarks?"),
     ("ignored", "", "generation.*|relati.*(?:ship|id)|root.*|.*history.*|cellcycle.*"),  # Cell-ACDC
@@ -65,7 +64,8 @@ _REGIONS = (
 )
 _REGIONS_SIGNALS = (r"mean|W\d+ Avg|R\d+", ".*IntDen|median", "area")
 _NUMBERED = re.compile(
-    r"(.*?)[ _]?(?:(?<![a-z])t[ _=]?)?((?:(?<![^ _])-)?\d+(?:[.,]\d+)?) ?(ms|s|min|h|)",
+    r"(.*?)[ _]?((?<![a-z])(?:t|time|frame)[ _=]?)?((?:(?(2)|(?<![^ _]))-)?\d+(?:[.,]\d+)?)"
+    r" ?(ms|s|min|h|)",
     re.IGNORECASE,
 )
 
@@ -93,6 +93,7 @@ class Numbered(NamedTuple):
     quantity: str
     number: float
     unit: str
+    says_time: bool
 
 
 def plain(name: str) -> str:
@@ -196,8 +197,10 @@ def numbered(name: str) -> Numbered | None:
     """None for a name that does not end in a number, and for a clock time."""
     if ":" in name or not (match := _NUMBERED.fullmatch(_narrow(name))):
         return None
-    quantity = "" if plain(match[1]) in ("time", "frame") else match[1].rstrip("-.")
-    return Numbered(quantity, float(match[2].replace(",", ".")), match[3].lower())
+    quantity, marker, number, unit = match.groups("")
+    return Numbered(
+        quantity.rstrip("-."), float(number.replace(",", ".")), unit.lower(), bool(marker)
+    )
 
 
 def _without_unit(name: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from napari_te.io.tables.draft import Draft
-from napari_te.io.tables.evidence import Grid, continuity, persist
+from napari_te.io.tables.evidence import Grid, continuity, is_mere_noise
 from napari_te.model.reading import GROUPINGS, Question
 
 NO_CONTINUITY = 0.1
@@ -60,8 +60,8 @@ def align_movies(draft: Draft) -> None:
 def check_tracks(draft: Draft, grid: Grid) -> None:
     """Ids that were given anew in each frame make traces out of unrelated cells.
 
-    Where the values do not go on under their ids, two things add to the doubt: that they go on
-    under other ids, and that the column is not plainly named. One gives a warning, both a question.
+    Where the values do not go on under their ids, two things add to the doubt: that they are no
+    mere noise, and that the column is not plainly named. One gives a warning, both a question.
     """
     cell = next(iter(draft.of("cell")), None)
     if cell is None or cell.is_given or grid.n_steps < STEPS_TO_TELL:
@@ -75,7 +75,7 @@ def check_tracks(draft: Draft, grid: Grid) -> None:
     stays_put = bool(places) and all(go_on[column] > 0.5 for column in places)
     if all(go_on[column] < least for column in values) and not stays_put:
         sign = "a cell's values do not go on from one frame to the next"
-        doubts = int(persist([column.numbers for column in go_on], frames))
+        doubts = int(not is_mere_noise([column.numbers for column in go_on], frames))
         doubts += cell.hint.role != "cell" or cell.hint.trait == "vague"
     elif cell.hint.trait != "track" and _leaves_no_holes(cell.numbers, images, grid):
         sign, doubts = "each frame's cells are numbered without a gap as they come and go", 2
