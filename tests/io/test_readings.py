@@ -198,6 +198,13 @@ def test_times_in_the_names_of_columns(form, first):
     assert_whole(traces, VALUES[:1])
 
 
+def test_a_rising_column_or_a_time_for_each_row_is_no_clock():
+    rising = np.log(np.arange(N_TIMES) + 12).round(3)  # nearly even
+    table = wide(names=[*"ABCDEFGHIJKLMNOPQRSUVWXY"], Z=rising).drop(columns="Time")
+    assert "Z is named like a cell" in asked(table).text
+    assert_whole(nte.read_traces(rows(time=np.arange(24) % 3)))
+
+
 def test_a_long_table_with_a_clock_for_each_cell_is_not_taken_for_columns_of_cells():
     table = long(cell=None, wer=CELL, time=60 * FRAME + 0.5 * CELL)
     assert "--layout long" in str(asked(table))

@@ -135,6 +135,7 @@ def test_spreadsheet_errors_and_skipped_times_are_gaps(read):
         ),
         ([wide().to_csv().replace(str(VALUES[0, 1, 2]), "1.2.3")], r"line 4: '1.2.3' in column b"),
         ([wide().rename(columns={"b": "a"}).to_csv()], "2 columns named a"),
+        ([wide().iloc[[0, 1, 2, 2, 3, 4]].to_csv()], "line 5 repeats a time"),
         ([wide().to_csv(header=False)], "no header"),
         ([pd.concat([long(), long().iloc[[5]]]).to_csv(index=False)], "never averaged"),
         (["time\ta\tb\n0\t1,234\t2,345\n1\t1,111\t2,222\n"], "decimals or thousands"),

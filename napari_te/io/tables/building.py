@@ -34,6 +34,11 @@ def build(draft: Draft) -> Traces:
     traced = draft.of("reporter", "background", *["cell"] * is_wide)
     _leave_out_remarks(draft, traced)
     align_movies(draft)
+    if is_wide and (grid := draft.grid(*GROUPINGS, "channel")).repeats:
+        raise InputError(
+            f"{draft.sheet.where(grid.order[grid.advances == 0][0])} repeats a time. If a row is a"
+            " cell at one time, name the columns (--cell-column, --time-column); else remove it."
+        )
     split_branches(draft)
     headings = HEADINGS[draft.layout](draft, traced)
     reporters = _by_quantity(draft, {column: headings.pop(column) for column in traced})
@@ -128,7 +133,8 @@ def _by_quantity(draft: Draft, headings: Headings) -> Quantities:
         if column.role != "measure" and (is_text := column.is_text & draft.is_used).any():
             raise InputError(
                 f"{draft.sheet.where(int(is_text.argmax()))}: {column.values[is_text][0]!r} in"
-                f" column {column.title} is not a number. Correct it, or leave it empty."
+                f" column {column.name or column.at + 1} is not a number. Correct it, or leave it"
+                " empty."
             )
     return quantities
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_te.io.tables import keys
 from napari_te.io.tables.draft import Draft, assign
-from napari_te.io.tables.evidence import Grid, could_be_ids, is_clock, roughness, smoothest
+from napari_te.io.tables.evidence import MOSTLY, Grid, could_be_ids, is_clock, roughness, smoothest
 from napari_te.io.tables.names import stem
 from napari_te.io.tables.sheet import Column
 from napari_te.io.tables.times import read_times, unrounded
@@ -131,7 +131,7 @@ def _runs_once(draft: Draft, column: Column) -> bool:
     if column is draft.columns[0]:
         steps = np.diff(distinct)
         return bool((np.diff(times) >= 0).all() or np.ptp(steps) < 0.05 * steps[0])
-    return len(times) > 4 and is_clock(times) and ordinary_steps(times).mean() > 0.8
+    return len(times) > 4 and is_clock(times) and ordinary_steps(times).mean() > MOSTLY
 
 
 def _rank(column: Column) -> tuple[bool, float, bool]:

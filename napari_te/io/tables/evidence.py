@@ -16,6 +16,10 @@ FAR = 4
 SAMPLE = 300
 """So many cells and times are enough for any of these judgements."""
 FEWEST_PAIRS = 10
+LEVELS_APART = 2
+"""Noise without levels is about as rough across the columns as down them."""
+MOSTLY = 0.8
+"""The share of a clock's steps that go on as usual, between pauses or blocks of rows."""
 CHANCE = 1
 """In noise, that ratio of moves scatters by 0.4 over the root of the number of frames."""
 
@@ -143,7 +147,7 @@ def time_axis(values: np.ndarray) -> int | None:
 def have_levels(columns: np.ndarray) -> bool:
     """Do columns lie far apart for how much they jitter? Cells do, and successive frames not."""
     down, across = (mean(np.abs(np.diff(columns, 2, axis))) for axis in (0, 1))
-    return bool(2 * down < across)
+    return bool(LEVELS_APART * down < across)
 
 
 def is_clock(values: np.ndarray) -> bool:

@@ -22,6 +22,10 @@ MANY = 5
 STRAY_REPEATS = 0.02
 """A few rows that were pasted twice must not hide the key. They are refused later, by name."""
 MOST_TRIED = 8
+DOSE_RANGE = 9.9
+"""Doses span tenfold or more; the dishes 1, 2 and 4 do not."""
+DOSE_UNEVENNESS = 1.3
+"""Room for the steps of 1, 3, 10 and of 1, 2, 5, 10."""
 UNTRACKED = ("", "none", "nan", "na", "-1")
 
 
@@ -150,9 +154,11 @@ def find_keys(grid: Grid, columns: Sequence[Column]) -> tuple[Column, ...]:
 def _are_doses(column: Column) -> bool:
     """A dilution series, such as 0, 1, 3, 10: no one numbers fields or dishes like that."""
     levels = np.unique(column.numbers)
-    factors = np.diff(np.log10(levels[levels > 0]))
-    is_even = len(factors) > 0 and factors.min() > max(0.7 * factors.max(), 0.29)
-    return bool(len(levels) > 2 and levels[0] >= 0 and is_even and factors.sum() > 0.99)
+    factors = levels[levels > 0][1:] / levels[levels > 0][:-1]
+    is_series = len(levels) > 2 and levels[0] >= 0 and factors.prod() > DOSE_RANGE
+    return bool(
+        is_series and factors.max() < DOSE_UNEVENNESS * factors.min() and factors.min() >= 2
+    )
 
 
 def _number_fiji_rows(draft: Draft) -> None:
@@ -168,7 +174,7 @@ def _number_fiji_rows(draft: Draft) -> None:
     if draft.clock is None and "cell" in draft.labels:
         draft.times = replace(draft.times, values=count(draft.grid("cell")).astype(float))
     elif draft.clock is not None and not draft.of("cell"):
-        grid = draft.grid().split(*(column.codes for column in draft.hinted("channel")))
+        grid = draft.grid("channel").split(*(column.codes for column in draft.hinted("channel")))
         order = count(grid.split(grid.slots + 1))
         if np.ptp(np.bincount(order[grid.order])):
             raise InputError(

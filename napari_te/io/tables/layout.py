@@ -9,6 +9,7 @@ import pandas as pd
 from napari_te.io.tables import clocks, keys
 from napari_te.io.tables.draft import Draft
 from napari_te.io.tables.evidence import (
+    MOSTLY,
     SAMPLE,
     Grid,
     could_be_ids,
@@ -44,7 +45,7 @@ def _by_direction(draft: Draft, named: Column | None, trials: dict[Column, Grid]
     if draft.regions or ((named or recurs) and not is_mostly_series):
         return ""
     if named:  # unless each row has an id of its own, and its time is one more fact about it
-        runs = np.mean(np.diff(read_times(draft.sheet, named).values) > 0) > 0.7
+        runs = np.mean(np.diff(read_times(draft.sheet, named).values) > 0) > MOSTLY
         has_own_ids = draft.hinted("cell") and not keys.id_column(draft)
         return "cell-rows" if has_own_ids and not (runs or named.is_given) else ""
     columns = max(series.values(), key=len, default=[c for c in draft.free if c.is_numeric])

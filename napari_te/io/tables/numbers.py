@@ -7,7 +7,9 @@ import pandas as pd
 
 from napari_te.model.reading import Question, TableError
 
-MISSING = r"(?i)#.*[A-Z!?]|[-\d.,]+\*|[\W_]*(?:n[./]?[ad]\.?|nan|none|null|inf(?:inity)?)?[\W_]*"
+MISSING = (
+    r"(?i)#.*[A-Z!?]|[-\d.,]+\*|[-–—.?∞]*|[-+<]?(?:n[./]?[ad]\.?|nan|none|null|inf(?:inity)?)>?"
+)
 """A spreadsheet's errors, a value that Prism excludes, the usual words for none, and mere signs."""
 _NUMBER = re.compile(r"\s*'?[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+(?:[{1}]\d*)?"

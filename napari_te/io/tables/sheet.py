@@ -60,7 +60,7 @@ class Column:
         for label, count in self.text.value_counts().sort_values(ascending=False).items():
             key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
             common, most = usual.setdefault(key, (label, count))
-            spelled[label] = common if 0 < count < most / 5 else label
+            spelled[label] = common if 0 < count < max(most / 5, min(most, 2)) else label
         self.text = relabelled(self.text.codes, [spelled[name] for name in self.text.categories])
         self.codes = pd.factorize(np.where(self.codes, self.text.codes, np.nan))[0] + 1
         return {stray: common for stray, common in spelled.items() if stray != common}
