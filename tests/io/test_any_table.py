@@ -134,10 +134,10 @@ class Case:
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_no_table_is_misread_in_silence(layout, tmp_path):
     without_question = 0
-    for seed in range(6):
+    for seed in (*range(5), 50256):  # the last has levels that look like a trace
         case = Case(seed, layout)
         traces, n_asked = case.read(tmp_path / "table.csv")
         case.check(traces)
         without_question += not n_asked
     # Asking about everything would be safe too, and useless. An unnamed channel is always asked.
-    assert without_question >= (0 if layout == "by channel" else 3)
+    assert without_question >= (0 if layout == "by channel" else 2)

@@ -8,7 +8,15 @@ import numpy as np
 
 from napari_te.io.tables import keys
 from napari_te.io.tables.draft import Draft, assign
-from napari_te.io.tables.evidence import MOSTLY, Grid, could_be_ids, is_clock, roughness, smoothest
+from napari_te.io.tables.evidence import (
+    MOSTLY,
+    Grid,
+    centred,
+    could_be_ids,
+    is_clock,
+    roughness,
+    smoothest,
+)
 from napari_te.io.tables.names import stem
 from napari_te.io.tables.sheet import Column
 from napari_te.io.tables.times import read_times, unrounded
@@ -69,14 +77,13 @@ def likeliest(draft: Draft, trials: dict[Column, Grid]) -> Column | None:
     labels = keys.label_columns(draft)
     values = [c for c in draft.of("reporter", "") if c.is_numeric and c not in trials]
     values = [c for c in values if c not in labels][: keys.MOST_TRIED] or values[-1:]
-    scores = [
-        min((roughness(grid.matrix(c.numbers)) for c in values), default=1)
-        for grid in trials.values()
-    ]
+    series = [column.numbers for column in values]
+    for grid in trials.values():  # the levels of a few cells could look smooth by chance
+        series = [centred(numbers, grid.cells) for numbers in series]
+    scores = [min((roughness(g.matrix(s)) for s in series), default=1) for g in trials.values()]
     if (best := smoothest(scores, len(draft.sheet))) is not None:
         return columns[best]
-    paced = [*filter(is_paced, columns)]
-    if len(paced) == 1 and paced[0].codes.max() > MOST_DOSES:
+    if len(paced := [*filter(is_paced, columns)]) == 1 and paced[0].codes.max() > MOST_DOSES:
         return paced[0]
     text = f"Which column of {draft.sheet.name} is the time?"
     draft.questions.append(

@@ -103,7 +103,7 @@ def continuity(values: np.ndarray, pairs: Pairs, together: np.ndarray) -> float:
     """
     rows = np.array(pairs)[:, :: len(pairs[0]) // SAMPLE**2 + 1]
     rows = rows[:, np.isfinite(values[rows]).all(axis=0)]
-    before, after = (_centred(values[side], together[side]) for side in rows)
+    before, after = (centred(values[side], together[side]) for side in rows)
     scale = np.linalg.norm(before) * np.linalg.norm(after)
     return float(before @ after / scale) if len(after) >= FEWEST_PAIRS and scale > 1e-12 else np.nan
 
@@ -115,7 +115,7 @@ def is_mere_noise(columns: Sequence[np.ndarray], frames: Grid) -> bool:
     """
     rows, rng = frames.order[: SAMPLE**2], np.random.default_rng(0)
     images, ratios = frames.split(frames.slots + 1).cells[rows], []
-    for values in (_centred(column[rows], images) for column in columns):
+    for values in (centred(column[rows], images) for column in columns):
         deals = pd.DataFrame(np.array([values, *(rng.permutation(values) for _ in range(5))]).T)
         deals = (deals - deals.groupby(images).transform("mean")).groupby(images, sort=False)
         moves = deals.quantile(np.arange(0.05, 1, 0.1)).groupby(level=1).diff().abs().sum()
@@ -134,7 +134,7 @@ def roughness(traces: np.ndarray) -> float:
 def smoothest(roughnesses: Sequence[float], n_values: int) -> int | None:
     """Which of several directions is time: the one that is smoother beyond chance, if any is."""
     best, second = np.sort(roughnesses)[:2]
-    margin = 0.05 + 3 / np.sqrt(max(n_values, 1))
+    margin = 0.05 + 4 / np.sqrt(max(n_values, 1))
     return int(np.argmin(roughnesses)) if best < min(second, 1) - margin else None
 
 
@@ -171,5 +171,6 @@ def mean(values: np.ndarray, axis: int | None = None) -> np.ndarray:
     return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
 
 
-def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Less the mean of their group."""
     return values - pd.Series(values).groupby(groups).transform("mean").to_numpy()

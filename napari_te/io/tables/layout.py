@@ -12,6 +12,7 @@ from napari_te.io.tables.evidence import (
     MOSTLY,
     SAMPLE,
     Grid,
+    centred,
     could_be_ids,
     have_levels,
     is_clock,
@@ -59,6 +60,8 @@ def _by_direction(draft: Draft, named: Column | None, trials: dict[Column, Grid]
     if parts and (parts[0].unit or (has_ids and parts[0].quantity)):
         return "cell-rows"
     values = np.array([column.numbers[:SAMPLE] for column in columns[:SAMPLE]]).T
+    for grid in trials.values() if recurs else ():  # each block of rows has levels of its own
+        values = np.array([centred(column, grid.cells[:SAMPLE]) for column in values.T]).T
     by_data, is_labelled = time_axis(values), has_ids or n_labels > 1
     # Counting by ones is no sign of either axis: ids and frames both do.
     if parts:
