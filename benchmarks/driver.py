@@ -40,7 +40,7 @@ class Driver:
                 f"timed out; the panel says {self.panel.message.text()!r}"
             )
             QApplication.processEvents()
-            time.sleep(0.001)
+            time.sleep(0.003)
 
     def settle(self):
         """Wait until nothing is being worked out or drawn."""

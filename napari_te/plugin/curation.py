@@ -147,7 +147,7 @@ class CurationBar(QWidget):
             if other:
                 self._edit_track(lambda tracked, cell: curation.join(tracked, cell, other))
 
-        self._link.on_next_click = join
+        self._link.pointer.on_next_click = join
         self._session.said.emit(
             "Now click the other part of this cell's track, in any frame.", False
         )

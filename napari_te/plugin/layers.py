@@ -1,16 +1,13 @@
-"""Keeping the viewer's layers, slider and clicks in step with the session."""
+"""Keeping the viewer's layers in step with the session."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer
 
 from napari_te.model.progress import Progress
-from napari_te.plugin.events import listen
 from napari_te.plugin.layer_data import (
     DRAWN_IN,
     ROLE,
@@ -22,7 +19,8 @@ from napari_te.plugin.layer_data import (
     reporter_layers,
 )
 from napari_te.plugin.marks import Marks
-from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.pointer import Pointer
+from napari_te.plugin.session import Session
 from napari_te.plugin.worker import Worker
 
 STACKING = (
@@ -48,8 +46,6 @@ PARTS = {
     "measured": "measured",
 }
 """The layers that are made together, by their kind. All other kinds belong to "cells"."""
-CLICK_SLACK = 4  # screen pixels
-FOLLOW_MS = 60
 PAUSE_MS = 15
 """Between two changes of layers, so that the window is drawn and answers."""
 
@@ -63,7 +59,7 @@ class ViewerLink(QObject):
         self.reporter, self.shows_measured = "", False
         self._fit_view = self._is_handed_over = False
         self.marks = Marks(viewer, session, self.put, self.remove)
-        self.on_next_click: Callable[[int], None] | None = None
+        self.pointer = Pointer(viewer, session, self.layer)
         self.should_wait: Callable[[], bool] = lambda: False
         self._shown: dict[str, Any] = {}
         self._queue: list[Callable[[], None]] = []
@@ -75,22 +71,11 @@ class ViewerLink(QObject):
         session.reset.connect(self._on_reset)
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
-        # A drag in a plot asks for more frames than can be shown: only the last one is.
-        self._following = QTimer(self)
-        self._following.setSingleShot(True)
-        self._following.timeout.connect(lambda: self._move_slider(session.frame))
-        session.frame_changed.connect(
-            lambda _: self._following.isActive() or self._following.start(FOLLOW_MS)
-        )
-        listen(self, viewer.dims.events.point, self._on_slider)
-        clicks, clicked = viewer.mouse_drag_callbacks, self._on_mouse
-        clicks.append(clicked)
-        self.destroyed.connect(lambda: clicked in clicks and clicks.remove(clicked))
 
     @property
     def busy(self) -> bool:
         """Whether layers are still to be added or changed."""
-        timers = (self._timer, self._following, self.marks.timer)
+        timers = (self._timer, self.pointer.following, self.marks.timer)
         return self._worker.busy or any(timer.isActive() for timer in timers)
 
     def layer(self, role: str) -> Any:
@@ -209,13 +194,13 @@ class ViewerLink(QObject):
             for at, other in enumerate(self.viewer.layers)
             if DRAWN_IN in other.metadata or _height(other.metadata.get(ROLE)) > _height(role)
         ]
-        in_use = self.viewer.layers.selection.active if self._is_drawing() else None
+        in_use = self.viewer.layers.selection.active if self.pointer.is_drawing() else None
         self.viewer.layers.insert(min(above, default=len(self.viewer.layers)), made)
         if in_use is not None:
             self.viewer.layers.selection.active = in_use
         if is_first:
             self.viewer.reset_view()
-            self._move_slider(self._session.frame)
+            self.pointer.move_slider(self._session.frame)
         return made
 
     def remove(self, role: str) -> None:
@@ -236,7 +221,7 @@ class ViewerLink(QObject):
                     self.remove(role)
 
     def _on_reset(self) -> None:
-        self.reporter, self.shows_measured, self.on_next_click = "", False, None
+        self.reporter, self.shows_measured, self.pointer.on_next_click = "", False, None
         if not self._is_handed_over:
             self._clear()
         self._is_handed_over = False
@@ -276,53 +261,6 @@ class ViewerLink(QObject):
         if self._fit_view:
             self._fit_view = False
             self.viewer.reset_view()
-
-    def _is_drawing(self) -> bool:
-        active = self.viewer.layers.selection.active
-        return active is not None and active.mode != "pan_zoom"
-
-    def _any_movie_layer(self) -> Any:
-        return next(
-            (layer for layer in self.viewer.layers if ROLE in layer.metadata and layer.ndim == 3),
-            None,
-        )
-
-    def _on_slider(self) -> None:
-        if (layer := self._any_movie_layer()) is not None and self.viewer.dims.ndim >= 3:
-            self._session.set_frame(max(round(layer.world_to_data(self.viewer.dims.point)[0]), 0))
-
-    def _move_slider(self, frame: int) -> None:
-        if (layer := self._any_movie_layer()) is not None:
-            self.viewer.dims.set_point(
-                self.viewer.dims.ndim - 3, layer.data_to_world((frame, 0, 0))[0]
-            )
-
-    def _on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
-        start, position, adds = np.array(event.pos), event.position, "Shift" in event.modifiers
-        yield
-        while event.type == "mouse_move":
-            yield
-        cells = self.layer("cells")
-        if (
-            cells is None
-            or self.layer("repaint") is not None
-            or self._is_drawing()
-            or np.abs(event.pos - start).max() > CLICK_SLACK
-        ):
-            return
-        frame, y, x = np.rint(cells.world_to_data(position)).astype(int).tolist()
-        label = 0
-        for layer in filter(None, (cells, self.layer("grown"))):
-            with suppress(IndexError):
-                label = label or int(layer.data[frame, y, x]) * (min(y, x) >= 0)
-        action, self.on_next_click = self.on_next_click, None
-        cell = Cell(self._session.field_name, str(label)) if label else None
-        if action is not None:
-            action(label)
-        elif not adds:
-            self._session.select(cell)
-        elif (row := self._session.row_of(cell)) is not None:
-            self._session.select_rows([row], add=True)
 
 
 def _part(role: str) -> str:

@@ -91,10 +91,11 @@ def describe(left: LeftBehind) -> str:
     experiment = left.snapshot.experiment
     files = [Path(file.removeprefix(LAYER)).name for row in experiment.inputs for file in row.files]
     what = (files or ["no file"])[0] + f" and {len(files) - 1} more" * (len(files) > 1)
-    work = " and ".join(
+    counts = [
         f"{len(made)} {name}{'s' * (len(made) > 1)}"
         for name, made in hand_work(experiment).items()
         if made
-    )
+    ]
+    work = " and ".join(filter(None, [", ".join(counts[:-1]), *counts[-1:]]))
     when = time.strftime("%d %b, %H:%M", time.localtime(left.written)).lstrip("0")
     return f"{what}{f', with {work}' * bool(work)} ({when})"

@@ -1,4 +1,4 @@
-"""The state behind the panel, the layers and the plots. They talk to it, not to each other."""
+"""What can be done to the state: running, editing, undoing, saving, opening and recovering."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from qtpy.QtCore import QObject, Signal
 
 from napari_te.io.cache import Cache
@@ -22,28 +20,23 @@ from napari_te.model.settings.movies import MovieSettings
 from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.curation import StaleEdits
 from napari_te.pipeline.locating import locate_movies
-from napari_te.pipeline.opening import Field
 from napari_te.pipeline.reopening import open_analysis
 from napari_te.pipeline.stage import Work
-from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.history import History
-from napari_te.plugin.selection import NAMES, NO_ROWS, Cell, find_rows
+from napari_te.plugin.selection import Cell
+from napari_te.plugin.state import State
 from napari_te.plugin.worker import Task, Worker
 from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
 
+__all__ = ["Cell", "Session"]
 UNDO_MARKS = "undo"
 
 
-class Session(QObject):
-    """`experiment` is what the user has set; `analysis` is what was last worked out."""
+class Session(State):
+    """Whatever takes time is done off the GUI thread, one thing after another."""
 
-    edited = Signal()
     started = Signal()
-    analysed = Signal()
-    field_changed = Signal()
-    cell_selected = Signal()
-    frame_changed = Signal(int)
     view_restored = Signal(dict)
     said = Signal(str, bool)
     """A message, and whether it is an error."""
@@ -56,57 +49,16 @@ class Session(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.experiment = Experiment()
-        self.analysis: Analysis | None = None
-        self._stored, self._results = self.experiment, ""
         self.cache = Cache.temporary()
         self.layers: dict[str, Callable[[MovieSettings], list[Movie]]] = {}
-        self.view: dict[str, Any] = {}
-        self._view_to_restore: dict[str, Any] = {}
-        self.field_name, self.frame = "", 0
-        self.cell: Cell | None = None
-        """The cell last clicked; None when many were chosen at once."""
-        self.selection = NO_ROWS
-        """The selected cells, as sorted positions in `analysis.traces.cells`."""
-        self._selected = pd.DataFrame(columns=NAMES)
         self.history = History()
-        self.worker = Worker(self)
-        self.worker.failed.connect(self.report)
-        self.side_worker = Worker(self)
-        self.side_worker.failed.connect(self.report)
+        self.worker, self.side_worker = Worker(self), Worker(self)
+        for worker in (self.worker, self.side_worker):
+            worker.failed.connect(self.report)
+        self._stored, self._results = self.experiment, ""
+        self._view_to_restore: dict[str, Any] = {}
         self._until, self._last_said = "data", ""
         self.said.connect(self._remember_said)
-
-    @property
-    def field(self) -> Field | None:
-        """The field in the viewer."""
-        fields = self.analysis.fields if self.analysis else ()
-        return next((field for field in fields if field.name == self.field_name), None)
-
-    @property
-    def tracked(self) -> TrackedField | None:
-        """That field's tracked cells."""
-        fields = self.analysis.tracked if self.analysis else ()
-        return next((tracked for tracked in fields if tracked.name == self.field_name), None)
-
-    @property
-    def cells(self) -> pd.DataFrame | None:
-        """The table that `selection` points into."""
-        return self.analysis.traces.cells if self.analysis and self.analysis.traces else None
-
-    @property
-    def own_labels(self) -> str | None:
-        """What takes the place of the segmentation, for the field in the viewer."""
-        row = self._input_row()
-        return None if row is None else self.experiment.inputs[row].labels
-
-    @property
-    def may_edit(self) -> bool:
-        """Whether the cells are those of the settings, though edits may still be on their way."""
-        if (analysis := self.analysis) is None:
-            return False
-        applied = {"edits": analysis.experiment.edits, "gates": analysis.experiment.gates}
-        return analysis.is_current("traces", self.experiment.model_copy(update=applied))
 
     @property
     def has_unsaved_edits(self) -> bool:
@@ -119,28 +71,6 @@ class Session(QObject):
         """Whether that, or a choice of files and settings, would be lost."""
         changed = bool(self.experiment.inputs) and self.experiment != self._stored
         return changed or self.has_unsaved_edits
-
-    def state(self, step: str) -> str:
-        """One of "done", "stale" and "to do"."""
-        traces = self.analysis.traces if self.analysis else None
-        if step == "screen" and traces is not None and len(traces.reporters) == 1:
-            step = "traces"  # one reporter is complete without a screen
-        if self.analysis is None or STEPS.index(self.analysis.step) < STEPS.index(step):
-            return "to do"
-        return "done" if self.analysis.is_current(step, self.experiment) else "stale"
-
-    def set_experiment(self, experiment: Experiment) -> None:
-        """Take new settings. Nothing is computed."""
-        if experiment != self.experiment:
-            self.experiment = experiment
-            self.edited.emit()
-
-    def set_own_labels(self, labels: str | None) -> None:
-        """For the input of the field in the viewer."""
-        if (row := self._input_row()) is not None:
-            inputs = list(self.experiment.inputs)
-            inputs[row] = inputs[row].changed(labels=labels)
-            self.set_experiment(self.experiment.changed(inputs=inputs))
 
     def new(self) -> None:
         """Start over."""
@@ -216,54 +146,6 @@ class Session(QObject):
         """Have the inputs opened anew, because a layer has changed; the cached work stays."""
         if self.analysis is not None and self.analysis.fields:
             self._adopt(None)
-
-    def show_field(self, name: str) -> None:
-        """Step to a field."""
-        if name != self.field_name:
-            self.field_name = name
-            self.field_changed.emit()
-
-    def set_frame(self, frame: int) -> None:
-        """Move the slider and the plots' cursor."""
-        if frame != self.frame:
-            self.frame = frame
-            self.frame_changed.emit(frame)
-
-    def select(self, cell: Cell | None) -> None:
-        """Mark one cell in the viewer and in the plots, or none."""
-        self.cell, row = cell, self.row_of(cell)
-        if row is not None:
-            return self.select_rows([row])
-        self._selected = pd.DataFrame([vars(cell)] if cell else [], columns=NAMES)
-        self.selection = NO_ROWS
-        return self.cell_selected.emit()
-
-    def select_rows(self, rows: Any, add: bool = False) -> None:
-        """Select cells by their positions in the traces. With `add`, toggle them instead."""
-        if (cells := self.cells) is None:
-            return
-        rows = np.unique(np.asarray(rows, int))
-        self.selection = np.setxor1d(self.selection, rows) if add else rows
-        self._selected = cells.iloc[self.selection]
-        one = rows if len(rows) == 1 and rows[0] in self.selection else self.selection
-        self.cell = Cell.at(cells, one[0]) if len(one) == 1 else None
-        if self.cell and self.analysis and self.analysis.fields:
-            self.show_field(self.cell.field)
-        self.cell_selected.emit()
-
-    def selected_row(self) -> int | None:
-        """The position in the traces of the cell last clicked."""
-        return self.row_of(self.cell)
-
-    def row_of(self, cell: Cell | None) -> int | None:
-        """A cell's position in the traces, if it is there."""
-        if cell is None or (cells := self.cells) is None:
-            return None
-        names = {name: value for name, value in vars(cell).items() if value}
-        if self.analysis and self.analysis.fields:
-            names = {"field": cell.field, "cell": cell.cell}  # whatever its condition is by now
-        rows = np.flatnonzero(np.all([cells[name] == names[name] for name in names], axis=0))
-        return int(rows[0]) if len(rows) else None
 
     def save(self, folder: Path, overwrite: bool = False) -> None:
         """Write the results folder, after bringing stale results up to date."""
@@ -369,15 +251,6 @@ class Session(QObject):
             analyse(experiment, Work(cache, layers, progress), until, previous)
         )
 
-    def _input_row(self) -> int | None:
-        """Found by its files, as rows may have been removed since they were opened."""
-        if self.analysis is None or (field := self.field) is None:
-            return None
-        opened = self.analysis.experiment.inputs[field.row]
-        rows = [(row.files, row.positions) for row in self.experiment.inputs]
-        known = (opened.files, opened.positions)
-        return rows.index(known) if known in rows else None
-
     def _read(self, folder: Path, progress: Progress) -> tuple[Analysis, dict[str, Any]]:
         analysis, view = open_analysis(folder, self.cache, progress=progress)
         return summarised(analysis), view
@@ -433,11 +306,3 @@ class Session(QObject):
         problems = analysis.left_out
         if analysis.problem or problems:
             self.said.emit(" ".join([analysis.problem, *problems[:2]]).strip(), True)
-
-    def _adopt(self, analysis: Analysis | None, experiment: Experiment | None = None) -> None:
-        self.analysis = analysis
-        self.selection = NO_ROWS if self.cells is None else find_rows(self.cells, self._selected)
-        if self.field is None:
-            self.field_name = analysis.fields[0].name if analysis and analysis.fields else ""
-        self.set_experiment(experiment or self.experiment)
-        self.analysed.emit()

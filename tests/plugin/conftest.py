@@ -3,7 +3,11 @@ import os
 import sys
 from copy import deepcopy
 
+import numpy as np
 import pytest
+
+from napari_te.io.images import write_movie
+from napari_te.model.movie import Movie
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +17,17 @@ def tiny(tmp_path_factory):
     from napari_te.pipeline.demo import simulated_experiment
 
     return simulated_experiment(tmp_path_factory.mktemp("tiny"), TINY)
+
+
+@pytest.fixture
+def ramp(tmp_path):
+    """Pixels of half a µm. Two squares gain 10 and 20 counts a frame, over a background of 100."""
+    pixels = np.full((6, 1, 64, 64), 100, np.uint16)
+    pixels[:, 0, 10:30, 10:30] += 10 * np.arange(1, 7, dtype=np.uint16)[:, None, None]
+    pixels[:, 0, 40:50, 35:55] += 20 * np.arange(1, 7, dtype=np.uint16)[:, None, None]
+    movie = Movie("ramp", pixels.shape, pixels.dtype, lambda t, c: pixels[t, c], ("GFP",))
+    write_movie(tmp_path / "ramp.ome.tif", Movie(**vars(movie) | {"pixel_size": 0.5}))
+    return tmp_path / "ramp.ome.tif"
 
 
 @pytest.fixture(scope="session")

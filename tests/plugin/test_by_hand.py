@@ -8,23 +8,10 @@ from qtpy.QtCore import Qt
 import napari_te as nte
 from napari_te.imaging.cells import still_regions
 from napari_te.io.drawn_labels import decode, drawings, with_drawing
-from napari_te.io.images import write_movie
 from napari_te.io.recovery import recovery_folder
-from napari_te.model.movie import Movie
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SQUARE = np.array([[9.5, 9.5], [9.5, 29.5], [29.5, 29.5], [29.5, 9.5]])
-
-
-@pytest.fixture
-def ramp(tmp_path):
-    """Pixels of half a µm. Two squares gain 10 and 20 counts a frame, over a background of 100."""
-    pixels = np.full((6, 1, 64, 64), 100, np.uint16)
-    pixels[:, 0, 10:30, 10:30] += 10 * np.arange(1, 7, dtype=np.uint16)[:, None, None]
-    pixels[:, 0, 40:50, 35:55] += 20 * np.arange(1, 7, dtype=np.uint16)[:, None, None]
-    movie = Movie("ramp", pixels.shape, pixels.dtype, lambda t, c: pixels[t, c], ("GFP",))
-    write_movie(tmp_path / "ramp.ome.tif", Movie(**vars(movie) | {"pixel_size": 0.5}))
-    return tmp_path / "ramp.ome.tif"
 
 
 def intensities(traces):
@@ -69,6 +56,7 @@ def test_shapes_and_painted_labels_hold_for_all_frames_and_are_saved(gui, ramp, 
     gui.viewer.dims.set_current_step(0, 4)
     painted.brush_size = 4
     painted.paint((4, 45, 45), 9)
+    gui.settle()
     gui.click(gui.panel.run_all)
     assert (len(asked), intensities(session.analysis.traces)) == (1, [[20] * 6])
     saved = nte.run(tmp_path / "out" / "analysis.toml")

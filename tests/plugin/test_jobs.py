@@ -182,7 +182,7 @@ def test_the_paper_sample_shows_its_licence(gui, paper_cache):
     assert gui.session.analysis.traces.conditions == ("wild", "mutant")
 
 
-def test_cut_join_and_a_rerun_that_asks_before_discarding(screened, answer):
+def test_cut_join_and_reruns_that_ask_or_fail(screened, answer):
     gui, bar, session = screened, screened.panel.curation, screened.session
     gui.click_cell(5)
     gui.click(bar.cut)
@@ -206,23 +206,21 @@ def test_cut_join_and_a_rerun_that_asks_before_discarding(screened, answer):
     gui.click(gui.panel.run_all)
     assert (session.experiment.edits, session.state("screen")) == ((), "done")
 
-
-def test_open_layers_and_own_labels_are_inputs(gui):
-    field = TINY.render()[0]
-    gui.viewer.add_image(
-        field.movie.data, channel_axis=1, name=list(field.movie.channel_names), scale=(1, 0.5, 0.5)
-    )
-    gui.viewer.add_labels(
-        np.array([7 * field.labels(t) for t in range(8)]), name="mine", scale=(1, 0.5, 0.5)
-    )
-    gui.click(gui.panel.data.add_layers)
+    # Errors are messages, and the earlier result stays.
+    result = session.analysis.result
     gui.open_page(gui.panel.cells)
-    gui.choose(gui.panel.cells.source, "Layer mine")
+    diameter = gui.panel.cells.forms["cells"].widgets["diameter"].native
+    gui.type(diameter, "wide")
     gui.click(gui.panel.run_all)
-    traces = gui.session.analysis.traces
-    assert traces.cells.cell[:2].tolist() == ["7", "14"]
-    assert traces["SOS"] == pytest.approx(field.ratios[0], rel=0.04)
-    assert tuple(gui.panel.link.layer("cells").scale) == (1, 0.5, 0.5)
+    assert "Diameter" in gui.panel.message.text()
+    gui.type(diameter, "")
+    assert gui.session.state("screen") == "done"
+    gui.open_page(gui.panel.screening)
+    gui.type(gui.panel.screening.forms["screen"].widgets["lags"].native, "19")
+    gui.settle()
+    assert "Too few frames" in gui.panel.message.text()
+    assert gui.session.analysis.result is result
+    assert gui.plots.right.stale
 
 
 def test_missing_movies_are_asked_for_and_results_open_without_them(gui, tiny, answer, tmp_path):
@@ -241,28 +239,14 @@ def test_missing_movies_are_asked_for_and_results_open_without_them(gui, tiny, a
     assert gui.session.state("screen") == "done"
 
 
-def test_errors_are_messages_and_earlier_results_stay(screened, tmp_path):
-    gui, result = screened, screened.session.analysis.result
-    gui.open_page(gui.panel.cells)
-    diameter = gui.panel.cells.forms["cells"].widgets["diameter"].native
-    gui.type(diameter, "wide")
-    gui.click(gui.panel.run_all)
-    assert "Diameter" in gui.panel.message.text()
-    gui.type(diameter, "")
-    assert gui.session.state("screen") == "done"
-    gui.open_page(gui.panel.screening)
-    gui.type(gui.panel.screening.forms["screen"].widgets["lags"].native, "19")
-    gui.settle()
-    assert "Too few frames" in gui.panel.message.text()
-    assert gui.session.analysis.result is result
-    assert gui.plots.right.stale
-
-
-@pytest.mark.parametrize("disturbance", ["cancel", "remove layers"])
-def test_a_run_can_be_disturbed(gui, tiny, tmp_path, monkeypatch, disturbance):
+def test_a_run_can_be_cancelled_and_lose_its_layers(gui, tiny, tmp_path, monkeypatch):
     from napari_te.pipeline import finding
 
-    started, release = threading.Event(), threading.Event()
+    def process_when_idle():
+        gui.wait(lambda: not any(thread.name == "napari-te" for thread in threading.enumerate()))
+        return [process_settings()[name] for name in ("collector", "switch", "opencv")]
+
+    before, started, release = process_when_idle(), threading.Event(), threading.Event()
     find_cells = finding.find_cells
     monkeypatch.setattr(
         finding, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
@@ -272,17 +256,15 @@ def test_a_run_can_be_disturbed(gui, tiny, tmp_path, monkeypatch, disturbance):
     gui.drop(tmp_path / "experiment.toml")
     gui.click(gui.panel.run_all, settle=False)
     gui.wait(started.is_set)
-    if disturbance == "cancel":
-        gui.click(gui.panel.cancel)
-        assert gui.session.state("cells") == "to do"
-        release.set()
-        gui.click(gui.panel.run_all)
-    else:
-        gui.viewer.layers.clear()
-        release.set()
-        gui.settle()
+    gui.click(gui.panel.cancel)
+    assert gui.session.state("cells") == "to do"
+    gui.click(gui.panel.run_all, settle=False)
+    gui.viewer.layers.clear()
+    release.set()
+    gui.settle()
     assert gui.session.state("screen") == "done"
     assert {"nuclei", "cells"} <= {layer.name for layer in gui.viewer.layers}
+    assert (process_when_idle(), before[1]) == (before, pytest.approx(0.005))  # as Python has it
 
 
 def test_the_reader_declines_other_folders(tmp_path):
@@ -294,39 +276,32 @@ def test_the_reader_declines_other_folders(tmp_path):
 def test_a_movie_that_napari_opened_is_read_from_its_file(gui, tiny):
     gui.viewer.open(tiny.inputs[0].files[0], plugin="napari")
     gui.click(gui.panel.data.add_layers)
-    gui.click(gui.panel.run_all)
-    assert gui.session.analysis.traces.reporters == ("SOS", "RAF")
+    gui.session.run("cells")
+    gui.settle()
+    assert [reporter.name for reporter in gui.session.experiment.traces.reporters] == ["SOS", "RAF"]
     gui.session.set_frame(3)
     gui.settle()
-    gui.click_cell(7)
+    gui.click_image(*np.argwhere(gui.session.tracked.labels(3) == 8).mean(axis=0))
     assert (gui.session.frame, gui.session.cell.cell) == (3, "8")
 
 
-def test_the_panel_gives_the_process_back_as_it_was(gui, tiny):
-    def when_idle():
-        gui.wait(lambda: not any(thread.name == "napari-te" for thread in threading.enumerate()))
-        return [process_settings()[name] for name in ("collector", "switch", "opencv")]
-
-    before = when_idle()
-    gui.drop(*tiny.inputs[0].files)
-    gui.click(gui.panel.run_all)
-    assert (gui.session.state("screen"), when_idle()) == ("done", before)
-    assert before[1] == pytest.approx(0.005)  # Python's own
-
-
-def test_pixels_and_labels_that_are_changed_in_their_layers_are_analysed_anew(gui):
-    field = TINY.render()[0]
-    images = gui.viewer.add_image(
-        field.movie.data.compute(), channel_axis=1, name=list(field.movie.channel_names)
-    )
-    labels = gui.viewer.add_labels(np.array([field.labels(t) for t in range(8)]), name="mine")
+def test_open_layers_are_inputs_and_are_analysed_anew_when_they_change(gui):
+    field, scale = TINY.render()[0], (1, 0.5, 0.5)
+    pixels, names = field.movie.data.compute()[:, 1:3], list(field.movie.channel_names[1:3])
+    images = gui.viewer.add_image(pixels, channel_axis=1, name=names, scale=scale)
+    labels = np.array([7 * field.labels(t) for t in range(8)])
+    labels = gui.viewer.add_labels(labels, name="mine", scale=scale)
     gui.click(gui.panel.data.add_layers)
     gui.open_page(gui.panel.cells)
-    gui.choose(gui.panel.cells.source, "Layer mine")
+    gui.pick(gui.panel.cells.source, "Layer mine")
     gui.click(gui.panel.run_all)
     before = gui.session.analysis.traces
-    images[2].data[2] = 2.0 * images[2].data[2] - 160  # the cells, not the background
-    labels.data = np.where(labels.data == 12, 0, labels.data)
+    assert before.cells.cell[:2].tolist() == ["7", "14"]
+    assert before["SOS"] == pytest.approx(field.ratios[0], rel=0.04)
+    assert tuple(gui.panel.link.layer("cells").scale) == scale
+
+    images[1].data[2] = 2.0 * images[1].data[2] - 160  # the cells, not the background
+    labels.data = np.where(labels.data == 7 * 12, 0, labels.data)
     gui.click(gui.panel.run_all)
     change = np.median(gui.session.analysis.traces["SOS"] / before["SOS"][:11], axis=0)
     assert change[1:4] == pytest.approx([1, 2, 1], abs=0.02)

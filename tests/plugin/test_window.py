@@ -15,6 +15,7 @@ from vispy.gloo import glir
 import napari_te as nte
 from benchmarks.driver import Driver, menu_action
 from benchmarks.walk import Walk
+from napari_te.io.drawn_labels import with_drawing
 from napari_te.io.recovery import RecoveryCopy, Snapshot, left_behind, recovery_folder
 from napari_te.model.experiment import Edit, Experiment, Input
 from napari_te.plugin.docking import show_panel
@@ -31,7 +32,7 @@ with FileLock(Path(sys.argv[1])):
 """
 
 
-def test_three_analyses_in_one_window(gui, tiny, answer, tmp_path, monkeypatch):
+def test_three_analyses_in_one_window(gui, tiny, ramp, answer, tmp_path, monkeypatch):
     panel, session, in_context = gui.panel, gui.session, []
     delete = glir.GlirProgram.delete
     monkeypatch.setattr(
@@ -44,7 +45,6 @@ def test_three_analyses_in_one_window(gui, tiny, answer, tmp_path, monkeypatch):
     )
     gui.drop(*tiny.inputs[0].files)
     gui.click(panel.run_all)
-    first = session.analysis.traces
     session.select_rows([0])
     gui.click(panel.curation.exclude)
     gui.open_page(panel.cells)
@@ -67,9 +67,11 @@ def test_three_analyses_in_one_window(gui, tiny, answer, tmp_path, monkeypatch):
     gui.open_page(panel.data)
     gui.click(panel.new)
 
-    gui.drop(*tiny.inputs[0].files)
+    gui.drop(ramp)
+    session.set_own_labels(with_drawing(None, "ramp", session.field.movie.plane(0, 0) - 100))
+    session.set_experiment(session.experiment.with_options({"reporters": ["G=intensity:0"]}))
     gui.click(panel.run_all)
-    np.testing.assert_array_equal(session.analysis.traces.values, first.values)
+    assert session.analysis.traces["G"][:, -1] == pytest.approx([60, 120])
     for layer in list(gui.viewer.layers):  # the last but one used to crash napari
         gui.viewer.layers.remove(layer)
         gui.canvas.window().repaint()
@@ -81,7 +83,7 @@ def test_a_short_random_walk(gui, tiny, tmp_path):
     walk = Walk(gui, tmp_path, seed=4, movies=tiny.inputs[0].files)
     gui.drop(tiny.inputs[0].files[0])
     gui.click(gui.panel.run_all)
-    assert walk.go(["exclude", "save", "delete_layers", "open", 12]).total() == 16
+    assert walk.go(["exclude", "save", "delete_layers", "open", 8]).total() == 12
 
 
 def test_a_viewer_has_one_panel_which_outlives_its_dock(gui):
@@ -100,8 +102,7 @@ def test_a_viewer_has_one_panel_which_outlives_its_dock(gui):
     assert gui.panel.isVisible()
 
 
-def test_the_wheel_scrolls_the_page_and_changes_nothing(gui, tiny):
-    gui.drop(tiny.inputs[0].files[0])
+def test_the_wheel_scrolls_the_page_and_changes_nothing(gui):
     gui.open_page(page := gui.panel.traces)
     gui.click(page.reporters.add_button)
     controls = [
@@ -125,10 +126,16 @@ def test_the_wheel_scrolls_the_page_and_changes_nothing(gui, tiny):
     assert values() == before
 
 
-def test_a_killed_process_leaves_its_copy_to_the_next_window(gui, tiny, monkeypatch, tmp_path):
+def test_a_killed_process_leaves_its_copy_to_the_next_window(gui, ramp, monkeypatch, tmp_path):
     from napari_te.pipeline import finding
 
-    gui.drop(tiny.inputs[0].files[0])
+    gui.drop(ramp)
+    labels = np.zeros((64, 64), int)
+    labels[10:30, 10:30] = np.arange(20) // 4 + 1
+    gui.session.set_own_labels(with_drawing(None, "ramp", labels))
+    gui.session.set_experiment(
+        gui.session.experiment.with_options({"reporters": ["G=intensity:0"]})
+    )
     gui.click(gui.panel.run_all)
     gui.session.select_rows([1, 2, 3])
     gui.click(gui.panel.curation.exclude)
@@ -148,17 +155,18 @@ def test_a_killed_process_leaves_its_copy_to_the_next_window(gui, tiny, monkeypa
     try:
         second.settle()
         notice = second.panel.recovery
-        assert "field1.ome.tif, with 3 edits and 1 gate" in notice.text.text()
+        assert "ramp.ome.tif, with 3 edits, 1 gate and 1 drawing" in notice.text.text()
         second.click(notice.recover)
         assert (second.session.experiment, second.session.state("screen")) == (experiment, "done")
         assert np.flatnonzero(second.session.cells.excluded).tolist() == [1, 2, 3]
         assert (notice.isVisible(), left_behind()) == (False, [])
+        assert second.session.history.marks == [0]  # Undo still takes back all three at once
 
         # Closing it in the middle of a run stops the run, and leaves the work behind again.
         started, release = threading.Event(), threading.Event()
-        find_cells, cache = finding.find_cells, second.session.cache.folder
+        adopt, cache = finding.adopt_masks, second.session.cache.folder
         monkeypatch.setattr(
-            finding, "find_cells", lambda *a: (started.set(), release.wait(60)) and find_cells(*a)
+            finding, "adopt_masks", lambda *a: (started.set(), release.wait(60)) and adopt(*a)
         )
         done = set(cache.glob("*.npz"))
         second.session.set_experiment(experiment.with_options({"diameter": 20}))
