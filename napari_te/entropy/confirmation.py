@@ -1,5 +1,6 @@
 """Second screens, which a direction must also pass where the first could have been led astray."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,6 @@ import pandas as pd
 from napari_te.model import reasons
 from napari_te.model.gates import GATED_BY_RESPONSE
 from napari_te.model.result import Result
-from napari_te.model.settings.reporters import SPEED
 from napari_te.model.traces import Traces
 
 RUNGS = ["precedes", "directed"]
@@ -23,8 +23,14 @@ def other_views(traces: Traces) -> Iterator[tuple[Traces, tuple[str, ...], str]]
     if (is_gated := excluded.str.startswith(GATED_BY_RESPONSE)).any():
         cells = traces.cells.assign(excluded=excluded.mask(is_gated, ""))
         yield replace(traces, cells=cells), traces.reporters, reasons.GATE
-    if steps := tuple(name for name, own in traces.from_measures.items() if own == SPEED):
+    if steps := speeds_among(traces):
         yield _in_pairs_of_frames(traces, steps), steps, reasons.STEP
+
+
+def speeds_among(traces: Traces) -> tuple[str, ...]:
+    """The reporters that are steps between frames: our speed, or that of a tracker's table."""
+    sources = {name: traces.from_measures.get(name, name) for name in traces.reporters}
+    return tuple(name for name, own in sources.items() if re.search("(?i)speed|velocity", own))
 
 
 def _in_pairs_of_frames(traces: Traces, steps: tuple[str, ...]) -> Traces:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from napari_te.io.errors import reading, require_file
-from napari_te.io.tables.sources import EXCEL_SUFFIXES, _plain, _text_opener
+from napari_te.io.tables.sources import EXCEL_SUFFIXES, as_typed, open_text
 from napari_te.model.errors import InputError
 
 Plate = dict[str, tuple[str, str]]
@@ -52,8 +52,8 @@ def _read_rows(path: Path) -> Rows:
 
         with CalamineWorkbook.from_path(path) as book:
             grid = book.get_sheet_by_index(0).to_python()
-        return [[str(_plain(cell)) for cell in row] for row in grid]
-    with _text_opener(path)() as stream:
+        return [[str(as_typed(cell)) for cell in row] for row in grid]
+    with open_text(path) as stream:
         lines = list(islice(stream, MAX_ROWS))
     # A decimal comma is in some rows, and the separator in all.
     separator = max("\t;,", key=lambda mark: sum(mark in line for line in lines))

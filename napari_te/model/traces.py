@@ -226,6 +226,17 @@ class Traces:
         )
         return replace(self, values=values, times=times, gaps=gaps, measures=measures)
 
+    def rescaled(self, zero: float = 0, factor: float = 1, unit: str | None = None) -> "Traces":
+        """With all times, the events' too, counted from `zero` and then multiplied."""
+        stimulus = self.stimulus_time
+        return replace(
+            self,
+            times=(self.times - zero) * factor,
+            time_unit=self.time_unit if unit is None else unit,
+            stimulus_time=None if stimulus is None else (stimulus - zero) * factor,
+            events={name: (time - zero) * factor for name, time in self.events.items()},
+        )
+
     def kept(self) -> "Traces":
         """The cells that are not excluded."""
         keep = self.is_kept

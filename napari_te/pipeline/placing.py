@@ -24,7 +24,7 @@ def place(traces: Traces, row: Input, name: str) -> Traces:
             f"The stimulus frame is {row.stimulus_frame}, but {name} has frames 0 to"
             f" {len(traces.times) - 1}."
         )
-    return replace(traces, times=traces.times - traces.times[row.stimulus_frame], stimulus_time=0.0)
+    return replace(traces.rescaled(traces.times[row.stimulus_frame]), stimulus_time=0.0)
 
 
 def check_stimuli(inputs: Sequence[Input]) -> None:

@@ -94,19 +94,13 @@ def extract(
 def _at_interval(traces: Traces, interval: float) -> Traces:
     """Times keep their zero, which is often the stimulus. Frames count from the first."""
     start = max(traces.times[0], 0) if traces.time_unit == "frame" else 0
-    factor, stimulus = interval / usual_interval(traces.times), traces.stimulus_time
-    return replace(
-        traces,
-        times=(traces.times - start) * factor,
-        time_unit="s",
-        stimulus_time=None if stimulus is None else (stimulus - start) * factor,
-    )
+    return traces.rescaled(start, interval / usual_interval(traces.times), "s")
 
 
 def _in_seconds(traces: Traces) -> Traces:
     if traces.time_unit not in SECONDS_IN:
         return traces
-    return replace(traces, times=traces.times * SECONDS_IN[traces.time_unit], time_unit="s")
+    return traces.rescaled(0, SECONDS_IN[traces.time_unit], "s")
 
 
 def _named_like(traces: Traces, first: Traces) -> Traces:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from napari_te.entropy.confirmation import speeds_among
 from napari_te.entropy.replicates import PAIRED, WELCH
 from napari_te.model.gates import GATED_BY_RESPONSE, parse_gate, parse_group
 from napari_te.model.settings.reporters import SPEED
@@ -36,14 +37,12 @@ def _events(traces: Traces) -> Iterator[str]:
 
 
 def _speed(analysis: Analysis, traces: Traces) -> Iterator[str]:
-    if SPEED not in traces.from_measures.values():
-        return
-    if not analysis.of_tables:
+    if SPEED in traces.from_measures.values() and not analysis.of_tables:
         yield (
             "Speed was the step of a cell's centre from the frame before, less the drift that the"
             f" cells of a field shared if there were {CELLS_FOR_DRIFT} or more."
         )
-    if analysis.result is not None:
+    if analysis.result is not None and speeds_among(traces):
         yield (
             "A direction between speed and another reporter was accepted only if it also held in"
             " separate pairs of frames, each step against the reporter's mean over its pair."

@@ -48,7 +48,10 @@ def with_measures_as_reporters(traces: Traces, reporters: Sequence[Reporter]) ->
         for name in names
     ]
     return replace(
-        traces, reporters=tuple(names), values=np.array(values), from_measures=dict(added)
+        traces,
+        reporters=tuple(names),
+        values=np.array(values),
+        from_measures={**traces.from_measures, **added},
     )
 
 

@@ -97,7 +97,9 @@ def apply_formulas(intensities: Traces, settings: TraceSettings) -> Traces:
         f(lambda probe: {c: intensities[columns[c]] for c in probe.channels}) for f in formulas
     ]
     names = tuple(formula.reporter.name for formula in formulas)
-    return replace(intensities, reporters=names, values=np.array(values), delays={})
+    return replace(
+        intensities, reporters=names, values=np.array(values), delays={}, from_measures={}
+    )
 
 
 def _delays(measured: Measurements, formulas: Sequence[Formula]) -> dict[str, float]:

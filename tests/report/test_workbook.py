@@ -78,7 +78,6 @@ def test_one_sensors_movie_goes_through_a_gate_to_the_workbook(small, tmp_path):
     assert (np.nanmax(values[:, 1:], axis=0) >= 1.45).all()
 
 
-@pytest.mark.xfail(reason="the table reader does not call refuse_own_workbook yet")
 def test_it_is_not_screened_as_if_it_were_complete(tmp_path):
     nte.export_workbook(nte.run(write_table(tmp_path / "a.csv", ["EGF"])), tmp_path / "a.xlsx")
     status, output = command("screen", tmp_path / "a.xlsx", "--out", tmp_path / "out")

@@ -152,7 +152,12 @@ def _renamed(traces: Traces, names: tuple[str, ...]) -> Traces:
             f"Give one name of its own to each reporter: {', '.join(traces.reporters)}."
         )
     new = dict(zip(traces.reporters, names, strict=True))
-    return replace(traces, reporters=names, delays={new[n]: d for n, d in traces.delays.items()})
+    return replace(
+        traces,
+        reporters=names,
+        delays={new[name]: delay for name, delay in traces.delays.items()},
+        from_measures={new[name]: measure for name, measure in traces.from_measures.items()},
+    )
 
 
 def _without_copies(

@@ -14,6 +14,7 @@ from napari_te.io.errors import reading, require_file
 from napari_te.io.tables.arrays import ARRAY_SUFFIXES, check_count, read_arrays
 from napari_te.io.tables.numbers import has_number
 from napari_te.io.tables.sheet import Sheet
+from napari_te.io.workbooks import refuse_own_workbook
 from napari_te.model.errors import InputError
 from napari_te.model.settings.tables import TableSettings
 
@@ -44,7 +45,7 @@ def open_sheets(
     if suffix in PARQUET_SUFFIXES:
         return {name: lambda: Sheet.of_frame(name, _read_parquet(source), settings.decimal)}
     if suffix not in EXCEL_SUFFIXES or not _is_workbook(source):
-        return {name: lambda: Sheet.of_text(name, _open_text(source), settings.decimal)}
+        return {name: lambda: Sheet.of_text(name, open_text(source), settings.decimal)}
     with reading(name, "a workbook"):
         texts = _workbook_texts(source, settings)
     titles = {f"{name} [{sheet}]" if len(texts) > 1 else name: t for sheet, t in texts.items()}
@@ -59,7 +60,8 @@ def _check_size(name: str, n_bytes: int) -> None:
         raise InputError(f"{name} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table.")
 
 
-def _open_text(path: Path) -> IO[str]:
+def open_text(path: Path) -> IO[str]:
+    """In UTF-8, UTF-16 or Excel's Windows encoding."""
     from charset_normalizer import from_bytes
 
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
@@ -94,6 +96,8 @@ def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, str]:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
+        if settings.sheet is None:
+            refuse_own_workbook(path.name, book)
         names = [
             sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")
         ]
@@ -110,7 +114,7 @@ def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, str]:
         if sum(any(has_number(str(cell)) for cell in row) for row in grid[:1000]) > 2:
             stream = io.StringIO()
             csv.writer(stream, lineterminator="\n").writerows(
-                [_plain(cell) for cell in row] for row in grid
+                [as_typed(cell) for cell in row] for row in grid
             )
             texts[name] = stream.getvalue()
     if not texts:
@@ -118,5 +122,6 @@ def _workbook_texts(path: Path, settings: TableSettings) -> dict[str, str]:
     return texts
 
 
-def _plain(cell: Any) -> Any:
+def as_typed(cell: Any) -> Any:
+    """A workbook stores 3 as 3.0."""
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -42,6 +42,8 @@ def write_traces(folder: Path, traces: Traces) -> None:
         "conditions": traces.conditions,
         "delays": dict(traces.delays),
         "notes": traces.notes,
+        "events": dict(traces.events),
+        "from_measures": dict(traces.from_measures),
     }
     (folder / DETAILS).write_text(json.dumps(details, indent=1), encoding="utf-8")
 
@@ -82,6 +84,12 @@ def with_details(traces: Traces, path: Path) -> Traces:
             stimulus_time=details["stimulus_time"],
             delays=details["delays"],
             notes=tuple(details["notes"]),
+            events=details.get("events", {}),  # format 1 has neither
+            from_measures={
+                name: measure
+                for name, measure in details.get("from_measures", {}).items()
+                if name in traces.reporters
+            },
         )
         saved = np.array(details["times"])
         if _fits(traces, saved):
