@@ -39,5 +39,5 @@ def paper_experiment() -> Experiment:
         ) from error
     inputs = [Input(files=paths[name], condition=folder) for name, (folder, _) in FILES.items()]
     return Experiment(inputs=inputs).with_options(
-        {"names": ["SOS", "RAF"], "lags": [1], "time_unit": "min"}
+        {"names": ["SOS", "RAF"], "as_in_paper": True, "time_unit": "min"}
     )

@@ -2,95 +2,167 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import LINK, Result
-from napari_te.plots.drawing import Drawing, short
-from napari_te.plots.entropy import condition_name, default_rows
-from napari_te.plots.marks import lane_height
+from napari_te.plots import crowding
+from napari_te.plots.courses import (
+    COURSE,
+    condition_name,
+    default_rows,
+    direction_name,
+    distinct,
+    record_rows,
+    rows_with,
+    use_time,
+    usual_lags,
+    with_few_cells,
+)
+from napari_te.plots.drawing import Drawing, Entry, short
 
 MAX_LINKS = 4
+LANE = 0.07
 
 
 def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None = None) -> None:
     """For each link: every condition and its replicates above, their differences below.
 
-    Differences are drawn from the negative control, or else from the first condition.
+    Differences are drawn from the negative control, or else from the first condition. Those of
+    many conditions are the rows of a heat map.
     """
     rows = default_rows(result) if rows is None else rows
     conditions = list(rows["condition"].unique())
     if result.comparison is None or len(conditions) < 2:
         raise InputError("A comparison needs two conditions. Name them in the table of inputs.")
-    pairs = result.comparison[
-        result.comparison[["condition", "reference"]].isin(conditions).all(axis=1)
+    pairs = result.comparison
+    pairs = pairs[pairs[["condition", "reference"]].isin(conditions).all(axis=1)]
+    if pairs.empty:
+        raise InputError(f"Also tick {result.comparison['reference'].iloc[0]}, the reference.")
+    reference, links = pairs["reference"].iloc[0], distinct(rows, LINK)
+    rows = rows.assign(few=False)
+    for _, course in rows.groupby(COURSE, sort=False):
+        rows.loc[course.index, "few"] = with_few_cells(course)
+    differences = [
+        _differences(rows_with(pairs, ["reference", *LINK], (reference, *link)), rows)
+        for link in links[:MAX_LINKS]
     ]
-    reference = pairs["reference"].iloc[0] if len(pairs) else conditions[0]
-    colours = {name: drawing.theme.colour(at) for at, name in enumerate(conditions)}
-    links = list(rows.groupby(LINK, sort=False))[:MAX_LINKS]
-    grid = drawing.panels(2, len(links), sharex=True, sharey="row")
-    unit, text = result.settings.unit, drawing.theme.text
-    for column, ((source, target, p, q), _) in enumerate(links):
-        drawing.label(
-            grid[0, column],
-            y=f"TE ({unit})" * (column == 0),
-            title=f"{short(source)} → {short(target)}, lags ({p}, {q})",
+    titles = [
+        direction_name(*link[:2]) + ", lags ({}, {})".format(*link[2:]) * bool(usual_lags(result))
+        for link in links[:MAX_LINKS]
+    ]
+    label = f"TE less that of “{short(reference)}”"
+    if len(conditions) > crowding.MAX_BANDS:
+        entries = _draw_heat_maps(drawing, result, differences, titles, label)
+    else:
+        grid = drawing.panels(2, len(titles), sharex=True, sharey="row")
+        for column, title in enumerate(titles):
+            drawing.label(
+                grid[0, column], y=f"TE ({result.settings.unit})" * (not column), title=title
+            )
+            drawing.label(grid[1, column], y=label * (not column))
+        use_time(drawing, grid, result)
+        _draw_courses(drawing, grid[0], result, rows, links)
+        _draw_differences(drawing, grid[1], differences, conditions)
+        entries = _entries(drawing, result, conditions) + [crowding.few_entry(drawing)] * int(
+            rows["few"].any()
         )
-        drawing.label(grid[1, column], y=f"Minus {short(reference)}" * (column == 0))
-    factor = drawing.use_time(grid, rows["time"].unique(), result.time_unit, result.stimulus_time)
+    record_rows(drawing, pd.concat(differences).drop(columns="few"))
+    differs = Line2D([], [], lw=3, color=drawing.theme.text), "a period that differs"
+    cut = (None, f"first {MAX_LINKS} of {len(links)} links")
+    found = any(own["different"].any() for own in differences)
+    outcome = differs if found else (None, "no period differs")
+    drawing.legend([*entries, outcome, *[cut] * (len(links) > MAX_LINKS)])
 
-    for (above, below), (link, own) in zip(grid.T, links, strict=True):
-        for condition, course in own.groupby("condition", sort=False):
+
+def _differences(pairs: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """With `few`, where either side has few cells."""
+    few = set(distinct(rows[rows["few"]], [*COURSE, "time"]))
+    own, other = (
+        [key in few for key in pairs[[side, *LINK, "time"]].itertuples(index=False, name=None)]
+        for side in ("condition", "reference")
+    )
+    return pairs.assign(few=np.logical_or(own, other))
+
+
+def _draw_courses(
+    drawing: Drawing, panels: np.ndarray, result: Result, rows: pd.DataFrame, links: list[tuple]
+) -> None:
+    factor, tops = drawing.time_factor, [0.0]
+    for axes, link in zip(panels, links, strict=False):
+        for condition, course in rows_with(rows, LINK, link).groupby("condition", sort=False):
+            colour, few = drawing.theme.condition(condition), course["few"].to_numpy()
             points = course[["time", "te"]].to_numpy() * [factor, 1]
-            above.plot(*points.T, color=colours[condition], lw=1.4)
+            crowding.plot_course(axes, points[:, 0], points[:, 1], few, color=colour, lw=1.3)
             known = np.isfinite(points[:, 1])
-            drawing.targets.append((above, "row", points[known], course.index.to_numpy()[known]))
-        if result.replicates is not None:
-            for (condition, _), course in _of_link(result.replicates, link).groupby(
-                ["condition", "replicate"]
-            ):
-                if condition in colours:
-                    above.plot(
-                        course["time"] * factor,
-                        course["te"],
-                        color=colours[condition],
-                        lw=0.5,
-                        alpha=0.6,
-                    )
-        below.axhline(0, color=text, lw=0.6)
-        for condition, course in _of_link(pairs[pairs["reference"] == reference], link).groupby(
-            "condition"
-        ):
-            x, colour = course["time"] * factor, colours[condition]
-            below.fill_between(
-                x, course["ci_low"], course["ci_high"], color=colour, alpha=0.18, lw=0
+            drawing.targets.append((axes, "row", points[known], course.index.to_numpy()[known]))
+            tops += list(points[known & ~few, 1])
+            if result.replicates is not None:
+                own = rows_with(result.replicates, COURSE, (condition, *link))
+                for _, one in own.groupby("replicate"):
+                    axes.plot(one["time"] * factor, one["te"], color=colour, lw=0.5, alpha=0.6)
+    if top := max(tops) * (1.05 if result.replicates is None else 1.5):
+        panels[0].set_ylim(-0.03 * top, top)
+
+
+def _draw_differences(
+    drawing: Drawing, panels: np.ndarray, differences: list[pd.DataFrame], conditions: list[str]
+) -> None:
+    for axes, own in zip(panels, differences, strict=True):
+        axes.axhline(0, color=drawing.theme.text, lw=0.6)
+        for lane, (condition, course) in enumerate(own.groupby("condition", sort=False)):
+            x, colour = (
+                course["time"].to_numpy() * drawing.time_factor,
+                drawing.theme.condition(condition),
             )
-            below.plot(x, course["difference"], color=colour, lw=1.2)
-            # A bar above the curves, in a lane for each condition, marks the periods that differ.
-            lane = 1 - lane_height(len(conditions)) * (conditions.index(condition) + 0.5)
-            bar = np.where(course["different"], lane, np.nan)
-            transform = below.get_xaxis_transform()
-            below.add_artist(
-                Line2D(x, bar, marker="s", ms=3, lw=3, color=colour, transform=transform)
+            few, band = course["few"].to_numpy(), (course["ci_low"], course["ci_high"])
+            axes.fill_between(x, *band, where=~few, color=colour, alpha=0.18, lw=0)
+            crowding.plot_course(
+                axes, x, course["difference"].to_numpy(), few, color=colour, lw=1.2
             )
+            bar = np.where(course["different"], 1 - LANE * (lane + 0.5), np.nan)
+            style = {"marker": "s", "ms": 2, "lw": 3, "transform": axes.get_xaxis_transform()}
+            axes.add_artist(Line2D(x, bar, color=colour, **style))
+    sound = pd.concat(differences).query("~few")
+    low, high = crowding.limits_of(sound[["ci_low", "ci_high"]].to_numpy(), 0)
+    panels[0].set_ylim(low, low + (high - low) / (1 - LANE * len(conditions)))
 
-    grid[1, 0].margins(y=lane_height(len(conditions)) * len(conditions))
-    entries: list = [
-        (Line2D([], [], color=colour), condition_name(name, result))
-        for name, colour in colours.items()
+
+def _entries(drawing: Drawing, result: Result, conditions: list[str]) -> list[Entry]:
+    ink, interval = drawing.theme.text, f"{100 * result.settings.confidence:g}% interval"
+    return [
+        *(crowding.condition_entry(drawing, c, condition_name(c, result)) for c in conditions),
+        *[(Line2D([], [], color=ink, lw=0.5), "one replicate")] * (result.replicates is not None),
+        (Patch(color=ink, alpha=0.18, lw=0), interval),
     ]
-    entries += [(Line2D([], [], color=text, lw=0.5), "one replicate")] * (
-        result.replicates is not None
-    )
-    entries.append((Line2D([], [], lw=3, color=text), "a period that differs"))
-    entries.append(
-        (Patch(color=text, alpha=0.18, lw=0), f"{100 * result.settings.confidence:g}% interval")
-    )
-    drawing.legend(entries)
 
 
-def _of_link(table: pd.DataFrame, link: tuple) -> pd.DataFrame:
-    return table[
-        np.all([table[name] == value for name, value in zip(LINK, link, strict=True)], axis=0)
-    ]
+def _draw_heat_maps(
+    drawing: Drawing, result: Result, differences: list[pd.DataFrame], titles: list[str], label: str
+) -> list[Entry]:
+    names = list(differences[0]["condition"].unique())
+    grid = crowding.panels_for(drawing, len(titles), 2 * len(names), sharex=True)
+    for axes, title in zip(grid.flat, titles, strict=False):
+        drawing.label(axes, title=title)
+    factor, sound = use_time(drawing, grid, result), pd.concat(differences).query("~few")
+    scale = CenteredNorm(0, crowding.limits_of(sound[["difference"]].abs().to_numpy(), 0.01)[1])
+    for axes, own in zip(grid.flat, differences, strict=False):
+        shown = own.assign(difference=own["difference"].mask(own["few"]))
+        values, differs = (
+            shown.pivot(index="condition", columns="time", values=name).reindex(names)
+            for name in ("difference", "different")
+        )
+        x = values.columns.to_numpy(float) * factor
+        image = crowding.draw_heat(axes, x, values.to_numpy(float), cmap="RdBu_r", norm=scale)
+        for row, found in enumerate(differs.eq(True).to_numpy()):
+            axes.axhspan(row + 0.15, row + 0.52, color=drawing.theme.background, lw=0, zorder=2)
+            edges = crowding.edges_of(x)[
+                np.flatnonzero(np.diff(found, prepend=False, append=False))
+            ]
+            spans = [(left, right - left) for left, right in edges.reshape(-1, 2)]
+            axes.broken_barh(spans, (row + 0.2, 0.2), color=drawing.theme.text, lw=0, zorder=3)
+    drawing.colour_bar(image, grid, f"{label} ({result.settings.unit})")
+    crowding.name_rows(drawing, grid, [condition_name(name, result) for name in names])
+    return [(None, "blank: few cells")] * any(own["few"].any() for own in differences)

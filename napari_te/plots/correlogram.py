@@ -1,17 +1,51 @@
 """The cross-correlogram, before and after removing each cell's own response."""
 
-import numpy as np
+from typing import Any
+
 import pandas as pd
-from matplotlib.lines import Line2D
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import Result
-from napari_te.plots.drawing import Drawing, short
-from napari_te.plots.entropy import condition_name
+from napari_te.plots.courses import DIRECTION, condition_name, distinct
+from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, condition_entry, draw_heat, name_rows
+from napari_te.plots.drawing import Drawing, Entry, short
 
 MAX_PAIRS = 3
 STAGES = {"before": "Each cell's level removed", "after": "Its whole response removed"}
+
+
+def correlograms_of(result: Result, rows: pd.DataFrame) -> list[tuple[tuple, pd.DataFrame]]:
+    """For each pair of reporters in `rows`, the correlograms of their conditions."""
+    if (table := result.correlograms) is None:
+        raise InputError("This result was saved without correlograms. Find the links again.")
+    wanted = set(map(frozenset, distinct(rows, DIRECTION)))
+    table = table[table["condition"].isin(rows["condition"].unique())]
+    pairs = table.groupby(DIRECTION, sort=False)
+    return [(pair, own) for pair, own in pairs if frozenset(pair) in wanted]
+
+
+def plot_correlogram(
+    axes: Axes, course: pd.DataFrame, stage: str, band: bool, **style: Any
+) -> None:
+    """One condition's line, with its interval."""
+    lag, low, high = (course[name] for name in ("lag", f"{stage}_low", f"{stage}_high"))
+    if band:
+        axes.fill_between(lag, low, high, color=style["color"], alpha=0.18, lw=0)
+    axes.plot(lag, course[stage], marker=".", ms=3 * band, lw=1.2, **style)
+
+
+def frame_correlogram(drawing: Drawing, axes: Axes, pair: tuple, reach: int, **names: str) -> None:
+    """The axes through 0, and which reporter comes first on which side."""
+    axes.axvline(0, color=drawing.theme.muted, lw=0.6)
+    axes.set_xlim(-reach - 0.5, reach + 0.5)
+    axes.locator_params(axis="x", integer=True)
+    source, target = map(short, pair)
+    drawing.label(axes, **names)
+    words = f"← {target} first      {source} first →\nDelay (frames)"
+    axes.set_xlabel(words, **drawing.small)
 
 
 def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | None = None) -> None:
@@ -19,34 +53,35 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
 
     A shared signal makes a symmetric peak. A link raises or lowers the side of its source.
     """
-    if (table := result.correlograms) is None:
-        raise InputError("This result was saved without correlograms. Screen the traces again.")
     rows = result.table if rows is None else rows
-    conditions = rows["condition"].unique()
-    wanted = {frozenset(pair) for pair in rows[["source", "target"]].drop_duplicates().to_numpy()}
-    groups = table[table["condition"].isin(conditions)].groupby(["source", "target"], sort=False)
-    pairs = [(pair, own) for pair, own in groups if frozenset(pair) in wanted][:MAX_PAIRS]
-    colours = {name: drawing.theme.colour(at) for at, name in enumerate(conditions)}
-    grid, text = drawing.panels(len(pairs), len(STAGES), sharex=True), drawing.theme.text
-    for row, ((source, target), own) in enumerate(pairs):
+    pairs, conditions = correlograms_of(result, rows), list(rows["condition"].unique())
+    grid, theme = drawing.panels(min(len(pairs), MAX_PAIRS), len(STAGES)), drawing.theme
+    names, as_rows = (
+        [condition_name(own, result) for own in conditions],
+        len(conditions) > MAX_LINES,
+    )
+    for row, (pair, own) in enumerate(pairs[:MAX_PAIRS]):
+        drawing.record(own.copy)
         for column, (stage, title) in enumerate(STAGES.items()):
-            axes = grid[row, column]
-            axes.axhline(0, color=text, lw=0.6)
-            axes.axvline(0, color=text, lw=0.6)
+            axes, y = grid[row, column], "Correlation" * (column == 0 and not as_rows)
+            frame_correlogram(drawing, axes, pair, own["lag"].max(), y=y, title=title * (row == 0))
+            if as_rows:
+                values = own.pivot(index="condition", columns="lag", values=stage).loc[conditions]
+                style = {"cmap": "RdBu_r", "norm": CenteredNorm()}
+                image = draw_heat(axes, values.columns.to_numpy(float), values.to_numpy(), **style)
+                drawing.colour_bar(image, axes, "Correlation" * (column == 1))
+                continue
+            axes.axhline(0, color=theme.muted, lw=0.6)
             for condition, course in own.groupby("condition", sort=False):
-                lag, low, high = (course[name] for name in ("lag", f"{stage}_low", f"{stage}_high"))
-                axes.fill_between(lag, low, high, color=colours[condition], alpha=0.18, lw=0)
-                axes.plot(lag, course[stage], marker=".", ms=3, lw=1.3, color=colours[condition])
-            axes.set_xlim(np.array([-1, 1]) * own["lag"].max())
-            axes.locator_params(axis="x", integer=True, nbins=7)
-            drawing.label(
-                axes,
-                f"← {short(target)} first   Lag (frames)   {short(source)} first →",
-                "Correlation" * (column == 0),
-                title * (row == 0),
-            )
-    lines = [
-        (Line2D([], [], color=own), condition_name(name, result)) for name, own in colours.items()
-    ]
-    band = Patch(color=text, alpha=0.18, lw=0), f"{100 * result.settings.confidence:g}% interval"
-    drawing.legend([*lines * (result.links["condition"].nunique() > 1), band])
+                band = len(conditions) <= MAX_BANDS
+                plot_correlogram(axes, course, stage, band, color=theme.condition(condition))
+    entries: list[Entry] = []
+    if as_rows:
+        name_rows(drawing, grid, names)
+    elif result.links["condition"].nunique() > 1:
+        entries += [condition_entry(drawing, *own) for own in zip(conditions, names, strict=True)]
+    if len(conditions) <= MAX_BANDS:
+        interval = f"{100 * result.settings.confidence:g}% interval"
+        entries.append((Patch(color=theme.text, alpha=0.18, lw=0), interval))
+    cut = (None, f"first {MAX_PAIRS} of {len(pairs)} pairs")
+    drawing.legend(entries + [cut] * (len(pairs) > MAX_PAIRS))

@@ -1,71 +1,69 @@
 """Plots that help to check a result or to plan the next one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from napari_te.model.measurements import Calibration
 from napari_te.model.result import LagScan, Plan, Scatter
-from napari_te.plots.drawing import Drawing, short
+from napari_te.plots.courses import direction_name
+from napari_te.plots.crowding import condition_entry, panels_for
+from napari_te.plots.drawing import FONT_SIZE, Drawing, short
+from napari_te.plots.entropy import MAX_DIRECTIONS
+from napari_te.plots.marks import WORDS
 
 
-def draw_scatter(drawing: Drawing, scatter: Scatter) -> None:
+def draw_scatter(drawing: Drawing, scatter: Scatter, condition: str) -> None:
     """The cells behind one estimate: the transfer entropy grows with the trend in this cloud."""
     drawing.figure.set_layout_engine(None)  # it must answer a click at once
-    width, height = drawing.figure.get_size_inches()
+    width, height = drawing.size * FONT_SIZE / drawing.font_size
     margins = {
-        "left": 0.75 / width,
-        "bottom": 0.5 / height,
-        "right": 1 - 0.15 / width,
-        "top": 1 - 0.3 / height,
+        "left": min(0.85 / width, 0.45),
+        "bottom": min(0.7 / height, 0.45),
+        "right": 1 - min(0.15 / width, 0.2),
+        "top": 1 - min(0.4 / height, 0.4),
     }
     axes = drawing.panels(gridspec_kw=margins)[0, 0]
+    plot_scatter(drawing, axes, scatter, drawing.theme.condition(condition), scatter.title)
+    names = [f"{scatter.source} earlier, unexplained", f"{scatter.target}, unexplained"]
+    drawing.record(lambda: pd.DataFrame(scatter.points, columns=names))
+
+
+def plot_scatter(drawing: Drawing, axes: Axes, scatter: Scatter, colour: str, title: str) -> None:
+    """Both axes show what the target's own past does not explain."""
     x, y = scatter.points.T
-    axes.plot(x, y, "o", ms=3.5, mew=0, alpha=0.6, color=drawing.theme.colour(0))
+    axes.plot(x, y, "o", ms=3, mew=0, alpha=0.6, color=colour)
     ends = np.array([x.min(), x.max()])
-    axes.plot(ends, ends * (x @ y) / (x @ x), color=drawing.theme.colour(1))
-    axes.locator_params(nbins=5)
+    axes.plot(ends, ends * (x @ y) / (x @ x or 1), color=drawing.theme.text, lw=1.2)
     earlier = f"{scatter.lag} frame{'s' * (scatter.lag > 1)} earlier"
-    drawing.label(
-        axes,
-        f"{short(scatter.source)} {earlier}, beyond what was known",
-        f"Surprise in {short(scatter.target)}",
-        scatter.title,
-    )
+    source, target = short(scatter.source), short(scatter.target)
+    drawing.label(axes, f"Surprise in {source}\n{earlier}", f"Surprise in {target}", title)
     drawing.targets.append((axes, "cell", scatter.points, scatter.cells))
 
 
 def draw_lag_scan(drawing: Drawing, scan: LagScan) -> None:
     """Mean transfer entropy against the source lag, with the point of saturation."""
-    axes = drawing.panels()[0, 0]
-    entries = []
-    several = scan.table["condition"].nunique() > 1
-    for at, ((condition, source, target), own) in enumerate(
-        scan.table.groupby(["condition", "source", "target"], sort=False)
-    ):
-        (line,) = axes.plot(own["source_lag"], own["te"], ".-", color=drawing.theme.colour(at))
-        axes.plot(
-            *own.loc[own["saturated"], ["source_lag", "te"]].to_numpy().T,
-            "o",
-            ms=11,
-            mfc="none",
-            color=drawing.theme.colour(at),
-        )
-        entries.append(
-            (line, f"{short(source)} → {short(target)}" + f", {short(condition)}" * several)
-        )
-    axes.set_xticks(scan.table["source_lag"].unique())
-    drawing.label(axes, "Source lag (frames)", f"TE in the clearest period ({scan.unit})")
-    drawing.legend(
-        [
-            *entries,
-            (
-                Line2D([], [], ls="", marker="o", ms=9, mfc="none", color=drawing.theme.text),
-                "saturates",
-            ),
-        ]
+    directions = list(scan.table.groupby(["source", "target"], sort=False))[:MAX_DIRECTIONS]
+    grid = panels_for(drawing, len(directions), rows_each=12, sharex=True, sharey=True)
+    ring: dict[str, Any] = {"ls": "", "marker": "o", "ms": 9, "mfc": "none"}
+    for at, (axes, (direction, rows)) in enumerate(zip(grid.flat, directions, strict=False)):
+        for condition, own in rows.groupby("condition", sort=False):
+            colour, saturated = drawing.theme.condition(condition), own[own["saturated"]]
+            axes.plot(own["source_lag"], own["te"], ".-", color=colour)
+            axes.plot(saturated["source_lag"], saturated["te"], color=colour, **ring)
+        axes.locator_params(axis="x", integer=True)
+        y = f"TE in the clearest period ({scan.unit})" * (at % grid.shape[1] == 0)
+        drawing.label(axes, "Frames looked back", y, direction_name(*direction))
+    conditions = scan.table["condition"].unique()
+    named = [condition_entry(drawing, own, short(own)) for own in conditions] * (
+        len(conditions) > 1
     )
+    drawing.legend([*named, (Line2D([], [], color=drawing.theme.text, **ring), "stops growing")])
+    drawing.record(scan.table.copy)
 
 
 def draw_power(drawing: Drawing, plan: Plan) -> None:
@@ -76,18 +74,15 @@ def draw_power(drawing: Drawing, plan: Plan) -> None:
         {"significant": plan.cells, "directed": plan.cells_directed}.items()
     ):
         if cells is not None:
-            (line,) = axes.plot(
-                plan.curve["cells"],
-                100 * plan.curve[verdict],
-                ("-", "--")[at],
-                color=drawing.theme.colour(at),
-            )
-            axes.plot(cells, 100 * plan.power, "o", color=drawing.theme.colour(at))
-            entries.append((line, f"{verdict}: {cells:,} cells"))
+            curve = plan.curve["cells"], 100 * plan.curve[verdict]
+            (line,) = axes.plot(*curve, ("-", "--")[at], color=drawing.theme.text)
+            axes.plot(cells, 100 * plan.power, "o", color=drawing.theme.text)
+            entries.append((line, f"{WORDS[verdict]}: {cells:,} cells"))
     axes.axhline(100 * plan.power, color=drawing.theme.text, lw=0.8, ls=":")
     axes.set(xlim=(0, plan.curve["cells"].max()), ylim=(0, 102))
     drawing.label(axes, "Cells in each condition", "Chance of a call (%)")
     drawing.legend(entries)
+    drawing.record(plan.curve.copy)
 
 
 def draw_calibrations(drawing: Drawing, fits: Sequence[Calibration]) -> None:
@@ -102,10 +97,10 @@ def draw_calibrations(drawing: Drawing, fits: Sequence[Calibration]) -> None:
             ms=4,
             mew=0,
             alpha=0.7,
-            color=drawing.theme.colour(0),
+            color=drawing.theme.muted,
         )
         axes.plot(fit.own[~fit.used], fit.other[~fit.used], "x", ms=5, color=drawing.theme.text)
-        axes.plot([0, fit.own.max()], [0, fit.slope * fit.own.max()], color=drawing.theme.colour(1))
+        axes.plot([0, fit.own.max()], [0, fit.slope * fit.own.max()], color=drawing.theme.text)
         outliers = f", × {(~fit.used).sum()} left out" * (not fit.used.all())
         title = f"{short(fit.name)} = {fit.slope:.3f} ({fit.used.sum()} cells{outliers})"
         drawing.label(
@@ -113,3 +108,6 @@ def draw_calibrations(drawing: Drawing, fits: Sequence[Calibration]) -> None:
         )
     for axes in grid.ravel()[len(fits) :]:
         axes.set_visible(False)
+    columns_of = ({"fit": f.name, "x": f.own, "y": f.other, "used": f.used} for f in fits)
+    tables = [pd.DataFrame(own) for own in columns_of]
+    drawing.record(lambda: pd.concat(tables))

@@ -1,82 +1,93 @@
-"""Transfer entropy over time: overlaid, as the paper's grid of lags, and as a timeline."""
-
-from typing import Any
+"""Transfer entropy over time: by direction, by condition, by lags, and as a timeline."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from napari_te.model.result import LINK, Result
-from napari_te.plots.drawing import Drawing, literal, short
-from napari_te.plots.marks import RUNGS, draw_periods, lane_height, mark_rows, marks_legend
+from napari_te.plots import marks
+from napari_te.plots.courses import (
+    COURSE,
+    DIRECTION,
+    LAGS,
+    MAX_DOTS,
+    Courses,
+    condition_name,
+    default_rows,
+    direction_name,
+    distinct,
+    drawn_columns,
+    main_directions,
+    record_rows,
+    rows_with,
+    use_time,
+    with_few_cells,
+)
+from napari_te.plots.crowding import (
+    MAX_BANDS,
+    condition_entry,
+    draw_heat,
+    limits_of,
+    name_rows,
+    panels_for,
+)
+from napari_te.plots.drawing import Drawing, Entry
 
-COURSE = ["condition", *LINK]
-MAX_PANELS = 12
-MAX_BANDS = 4
-LINE_STYLES = ("-", "--", "-.")
-
-
-def clearest_lags(result: Result) -> tuple[int, int] | None:
-    """Of several screened lag pairs, the one with most calls; None if each direction has one."""
-    table = result.table
-    if (
-        table.groupby(["source", "target"])[["source_lag", "target_lag"]].nunique().max(axis=None)
-        == 1
-    ):
-        return None
-    return table.groupby(["source_lag", "target_lag"])[RUNGS].sum().sum(axis=1).idxmax()
-
-
-def default_rows(result: Result) -> pd.DataFrame:
-    """The rows that a plot shows unless others are chosen."""
-    table, lags = result.table, clearest_lags(result)
-    return (
-        table
-        if lags is None
-        else table[(table["source_lag"] == lags[0]) & (table["target_lag"] == lags[1])]
-    )
+MAX_DIRECTIONS = 6
+MAX_LAGS, MAX_LANES = 5, 30
+SMALLEST_PANEL = 3
+"""In square inches; a long movie needs more."""
 
 
 def draw_entropy(
-    drawing: Drawing,
-    result: Result,
-    rows: pd.DataFrame | None = None,
-    *,
-    overlay: bool = False,
-    paper_marks: bool = False,
+    drawing: Drawing, result: Result, rows: pd.DataFrame | None = None, *, paper_marks: bool = False
 ) -> None:
-    """The estimate that was tested and its threshold, with the calls and periods marked.
+    """A panel for each direction, with the estimate that was tested, its threshold and the periods.
 
     `paper_marks` shows the paper's estimate, interval, threshold and rule in their place.
-    Each condition has a panel, unless `overlay` puts them all in one.
+    Many conditions become the rows of a heat map.
     """
     rows = default_rows(result) if rows is None else rows
-    panels = [("", rows)] if overlay else list(rows.groupby("condition", sort=False))[:MAX_PANELS]
-    grid = drawing.panels(len(panels), sharex=True, sharey=True)
-    series = _series(rows, COURSE if overlay else LINK)
+    directions, remarks = main_directions(result, rows, MAX_DIRECTIONS)
+    if rows["condition"].nunique() > MAX_BANDS:
+        return _draw_heat_maps(drawing, result, rows, directions, paper_marks, remarks)
+    grid = panels_for(drawing, len(directions), sharex=True, sharey=True)
+    names, unit = [direction_name(*own) for own in directions], _te(result)
+    fit = max(map(drawing.width_of, names)) < drawing.room(grid[0, 0])[1]
+    for at, (axes, name) in enumerate(zip(grid.flat, names, strict=False)):
+        if grid.shape[1] == 1 and fit:
+            drawing.label(axes, y=f"{name}\n{unit}")  # which saves a line of the height
+        else:
+            drawing.label(axes, y=unit * (at % grid.shape[1] == 0), title=name)
+    use_time(drawing, grid, result)
+    panels = [rows_with(rows, DIRECTION, direction) for direction in directions]
+    lags_differ = any(len(distinct(own, LAGS)) > 1 for own in panels)
+    courses = Courses(drawing, result, pd.concat(panels), paper_marks, LAGS * lags_differ)
+    for axes, own in zip(grid.flat, panels, strict=False):
+        courses.draw(axes, own)
+    return drawing.legend(courses.entries() + remarks)
+
+
+def draw_by_condition(
+    drawing: Drawing, result: Result, rows: pd.DataFrame | None = None, *, paper_marks: bool = False
+) -> None:
+    """A panel for each condition, with its directions overlaid; without room, the heat map."""
+    rows = default_rows(result) if rows is None else rows
+    conditions = list(rows["condition"].unique())
+    needed = SMALLEST_PANEL * max(rows["time"].nunique() / MAX_DOTS, 1)
+    if len(conditions) > max(drawing.size.prod() / needed, MAX_BANDS):
+        return draw_entropy(drawing, result, rows, paper_marks=paper_marks)
+    grid = panels_for(drawing, len(conditions), rows_each=7, sharex=True, sharey=True)
     several = result.table["condition"].nunique() > 1
-    for axes, (condition, _) in zip(grid[:, 0], panels, strict=True):
-        title = condition_name(condition, result) if several else ""
-        drawing.label(
-            axes,
-            y=(
-                f"TE ({result.settings.unit})"
-                if len(panels) > 1
-                else f"Transfer entropy ({result.settings.unit})"
-            ),
-            title=title,
-        )
-    _time(drawing, grid, result)
-    lanes = [
-        _draw_courses(drawing, axes, result, own, series, paper_marks)
-        for axes, (_, own) in zip(grid[:, 0], panels, strict=True)
-    ]
-    _set_scale(grid[0, 0], result, rows, paper_marks, max(lanes))
-    drawing.legend(
-        _series_legend(drawing, series, result) + marks_legend(drawing, result, paper_marks)
-    )
+    for at, (axes, condition) in enumerate(zip(grid.flat, conditions, strict=False)):
+        title = condition_name(condition, result) * several
+        drawing.label(axes, y=_te(result) * (at % grid.shape[1] == 0), title=title)
+    use_time(drawing, grid, result)
+    courses = Courses(drawing, result, rows, paper_marks, LINK)
+    for axes, condition in zip(grid.flat, conditions, strict=False):
+        courses.draw(axes, rows[rows["condition"] == condition])
+    return drawing.legend(courses.entries())
 
 
 def draw_lag_grid(
@@ -84,159 +95,118 @@ def draw_lag_grid(
 ) -> None:
     """A panel for each pair of lags: source lags across, target lags down."""
     rows = result.table if rows is None else rows
-    across, down = (sorted(rows[name].unique())[:5] for name in ("source_lag", "target_lag"))
+    conditions = list(rows["condition"].unique())
+    across, down = (sorted(rows[name].unique())[:MAX_LAGS] for name in LAGS)
+    rows = rows[rows["condition"].isin(conditions[:MAX_BANDS])]
     grid = drawing.panels(len(down), len(across), sharex=True, sharey=True)
-    series = _series(rows, ["condition", "source", "target"])
     for (j, i), axes in np.ndenumerate(grid):
-        drawing.label(
-            axes,
-            y=f"TE ({result.settings.unit})" * (i == 0 and j == len(down) // 2),
-            title=f"lags ({across[i]}, {down[j]})",
-        )
-    _time(drawing, grid, result)
-    lanes = []
+        name = f"target lag {down[j]}" + f"\n{_te(result)}" * (j == len(down) // 2)
+        drawing.label(axes, y=name * (i == 0), title=f"source lag {across[i]}" * (j == 0))
+    use_time(drawing, grid, result)
+    courses = Courses(drawing, result, rows, paper_marks, DIRECTION)
     for (j, i), axes in np.ndenumerate(grid):
-        own = rows[(rows["source_lag"] == across[i]) & (rows["target_lag"] == down[j])]
-        lanes.append(_draw_courses(drawing, axes, result, own, series, paper_marks))
-    _set_scale(grid[0, 0], result, rows, paper_marks, max(lanes))
-    drawing.legend(
-        _series_legend(drawing, series, result) + marks_legend(drawing, result, paper_marks)
-    )
+        courses.draw(axes, rows_with(rows, LAGS, (across[i], down[j])), only=())
+    cut = (None, f"first {MAX_BANDS} of {len(conditions)} conditions")
+    drawing.legend(courses.entries() + [cut] * (len(conditions) > MAX_BANDS))
 
 
-def draw_timeline(
-    drawing: Drawing, result: Result, rows: pd.DataFrame | None = None, *, paper_marks: bool = False
-) -> None:
+def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = None) -> None:
     """Who leads whom, and when: a lane for each condition and direction, over all its lags."""
     rows = result.table if rows is None else rows
-    grid = drawing.panels()
-    axes = grid[0, 0]
-    factor = _time(drawing, grid, result)
-    lanes = _series(rows, ["condition", "source", "target"])
-    directions = _series(rows, ["source", "target"])
-    for lane, (key, own) in enumerate(rows.groupby(list(lanes.columns), sort=False)):
-        # At each time the lags with the strongest verdict speak.
-        best = own.sort_values(["paper_rule", *RUNGS], kind="stable").groupby("time").tail(1)
-        colour = drawing.theme.colour(
-            _position(directions, dict(zip(lanes.columns, key, strict=True)))
+    conditions, periods = list(rows["condition"].unique()), marks.found_periods(result)
+    periods = marks.periods_in(periods, rows)
+    in_one = len(conditions) == 1 or len(distinct(rows, COURSE[:3])) <= MAX_DIRECTIONS
+    directions, remarks = main_directions(result, rows, MAX_LANES if in_one else MAX_DIRECTIONS)
+    named = len(conditions) > 1 and in_one
+    if in_one:
+        grid, lanes = (
+            drawing.panels(),
+            [[(name, *own) for name in conditions for own in directions]],
         )
-        x, y = best["time"].to_numpy() * factor, np.full(len(best), lane)
-        known = best["te"].notna().to_numpy()
-        axes.plot(x[known], y[known], ".", ms=2, color=drawing.theme.text, alpha=0.4)
-        draw_periods(drawing, axes, result, key, (lane - 0.3, 0.6), colour, axes.transData)
-        mark_rows(drawing, axes, best, x, y, colour, paper_marks, ours=False)
-        drawing.targets.append(
-            (axes, "row", np.stack([x, y], axis=1)[known], best.index.to_numpy()[known])
-        )
-    axes.set_yticks(
-        range(len(lanes)), [literal(_name(lane, lanes, result)) for _, lane in lanes.iterrows()]
-    )
-    axes.set_ylim(len(lanes) - 0.5, -0.5)
-    drawing.legend(marks_legend(drawing, result, paper_marks, curves=False))
+        names = [direction_name(*lane[1:]) for lane in lanes[0]]
+    else:
+        grid = _grid_of_directions(drawing, directions, len(conditions))
+        names = [condition_name(own, result) for own in conditions]
+        lanes = [[(name, *own) for name in conditions] for own in directions]
+    use_time(drawing, grid, result)
+    for axes, own in zip(grid.flat, lanes, strict=False):
+        axes.hlines(range(len(own)), *axes.get_xlim(), color=drawing.theme.muted, lw=0.3, zorder=1)
+        axes.set_ylim(len(own) - 0.5, -0.5)
+        half = min(0.35, drawing.line_height * len(own) / drawing.room(axes)[1])
+        _draw_lanes(drawing, axes, periods, own, (-half, half))
+    name_rows(drawing, grid, names)
+    nothing: list[Entry] = [(None, "No link was found")] * periods.empty
+    hues = [condition_entry(drawing, own, condition_name(own, result)) for own in conditions]
+    drawing.legend(hues * named + marks.rung_entries(drawing, periods) + nothing + remarks)
+    drawing.record(lambda: result.links.loc[periods.index])
 
 
-def condition_name(condition: object, result: Result) -> str:
-    """With a word on the negative control."""
-    return short(condition) + " (control)" * (condition == result.settings.control)
+def _te(result: Result) -> str:
+    return f"TE\xa0({result.settings.unit})"
 
 
-def _time(drawing: Drawing, grid: np.ndarray, result: Result) -> float:
-    return drawing.use_time(
-        grid, result.table["time"].unique(), result.time_unit, result.stimulus_time
-    )
+def _grid_of_directions(drawing: Drawing, directions: list[tuple], rows: int) -> np.ndarray:
+    grid = panels_for(drawing, len(directions), rows * 2, sharex=True)
+    for axes, direction in zip(grid.flat, directions, strict=False):
+        drawing.label(axes, title=direction_name(*direction))
+    return grid
 
 
-def _series(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    return rows[keys].drop_duplicates().reset_index(drop=True)
-
-
-def _position(series: pd.DataFrame, row: Any) -> int:
-    return int(
-        np.all([series[name].to_numpy() == row[name] for name in series.columns], axis=0).argmax()
-    )
-
-
-def _name(row: pd.Series, series: pd.DataFrame, result: Result) -> str:
-    name = f"{short(row['source'])} → {short(row['target'])}"
-    if "condition" in series and result.table["condition"].nunique() > 1:
-        name += f", {condition_name(row['condition'], result)}"
-    return name + (
-        f", lags ({row['source_lag']}, {row['target_lag']})" if "source_lag" in series else ""
-    )
-
-
-def _line(drawing: Drawing, index: int) -> dict[str, Any]:
-    style = LINE_STYLES[index // len(drawing.theme.colours) % len(LINE_STYLES)]
-    return {"color": drawing.theme.colour(index), "ls": style, "lw": 1.3}
-
-
-def _draw_courses(
+def _draw_lanes(
     drawing: Drawing,
     axes: Axes,
+    periods: pd.DataFrame,
+    lanes: list[tuple],
+    offsets: tuple[float, float],
+) -> None:
+    """Bars in the rows of a panel; `lanes` has each row's condition, source and target."""
+    keys = list(periods[["condition", *DIRECTION]].itertuples(index=False, name=None))
+    own = periods.loc[[key in lanes for key in keys]]
+    y = np.array([lanes.index(key) for key in keys if key in lanes], float)
+    colours = [drawing.theme.condition(name) for name in own["condition"]]
+    inches = np.ptp(offsets) * drawing.room(axes)[1] / len(lanes)
+    heights, worded = (y + offsets[0], y + offsets[1]), inches > 0.75 * drawing.line_height
+    marks.draw_bars(drawing, axes, own, colours, heights, axes.transData, worded)
+    along = np.linspace(own["left"], own["right"], 40, axis=1) * drawing.time_factor
+    points = np.stack([along.ravel(), np.repeat(y + np.mean(offsets), 40)], axis=1)
+    drawing.targets.append((axes, "link", points, np.repeat(own.index.to_numpy(), 40)))
+
+
+def _draw_heat_maps(
+    drawing: Drawing,
     result: Result,
     rows: pd.DataFrame,
-    series: pd.DataFrame,
+    directions: list[tuple],
     paper_marks: bool,
-) -> float:
-    """Returns the share of the height that the periods take, above the curves."""
-    courses, lanes = rows.groupby(COURSE, sort=False), set[tuple]()
-    height = lane_height(len({key[:3] for key in courses.groups}))
-    estimate, threshold = _drawn_columns(result, paper_marks)
-    for key, course in courses:
-        line = _line(drawing, _position(series, course.iloc[0]))
-        x, te = course["time"].to_numpy() * drawing.time_factor, course[estimate].to_numpy()
-        colour = line["color"]
-        if estimate == "te":
-            alpha = 0.18 if len(courses) <= MAX_BANDS else 0.07
-            low, high = course["ci_low"].to_numpy(), course["ci_high"].to_numpy()
-            axes.fill_between(x, low, high, color=colour, alpha=alpha, lw=0)
-        faint = 1 if len(courses) <= MAX_BANDS else 0.25
-        axes.plot(x, course[threshold].to_numpy(), ls=":", color=colour, lw=1, alpha=faint)
-        axes.plot(x, te, marker=".", ms=2.5, **line)
-        # Our verdicts are not about the paper's estimate, so they are not marked on it.
-        ours = not paper_marks or result.longest_delay is None
-        mark_rows(drawing, axes, course, x, te, colour, paper_marks, ours)
-        if key[:3] not in lanes:
-            lane = (1 - height * (len(lanes) + 0.9), 0.8 * height)
-            if draw_periods(
-                drawing, axes, result, key[:3], lane, colour, axes.get_xaxis_transform()
-            ):
-                lanes.add(key[:3])
-        known = np.isfinite(te)
-        drawing.targets.append(
-            (axes, "row", np.stack([x, te], axis=1)[known], course.index.to_numpy()[known])
-        )
-    cover = Rectangle((0, 1), 1, -height * len(lanes), transform=axes.transAxes, lw=0, zorder=2.4)
-    cover.set_facecolor(drawing.theme.background)  # curves that leave the scale pass behind it
-    axes.add_artist(cover)
-    return height * len(lanes)
-
-
-def _drawn_columns(result: Result, paper_marks: bool) -> tuple[str, str]:
-    """A result that was saved without periods has only the paper's columns."""
-    if paper_marks or result.longest_delay is None:
-        return "te", "threshold"
-    return "te_adjusted", "threshold_adjusted"
-
-
-def _set_scale(
-    axes: Axes, result: Result, rows: pd.DataFrame, paper_marks: bool, lanes: float
+    remarks: list[Entry],
 ) -> None:
-    """Where few cells are left, estimates and thresholds soar; those must not set the scale."""
-    estimate, threshold = _drawn_columns(result, paper_marks)
-    usual = rows["n_cells"] >= rows["n_cells"][rows[estimate].notna()].median() / 2
-    heights = rows["ci_high" if estimate == "te" else estimate][usual | rows["significant"]]
-    top = np.fmax(heights.max(), 1.3 * rows[threshold].median())
-    if 0 < top < np.inf:
-        axes.set_ylim(-0.03 * top, 1.08 * top / (1 - lanes))
-
-
-def _series_legend(drawing: Drawing, series: pd.DataFrame, result: Result) -> list[tuple[Any, str]]:
-    shared = []
-    lags = series.filter(like="_lag").drop_duplicates()
-    if lags.shape == (1, 2):  # said once, not for every line
-        shared = [(Line2D([], [], ls=""), "lags ({}, {})".format(*lags.iloc[0]))]
-        series = series.drop(columns=lags.columns)
-    lines = [Line2D([], [], **_line(drawing, at)) for at in range(len(series))]
-    names = [_name(row, series, result) for _, row in series.iterrows()]
-    return [*zip(lines, names, strict=True), *shared]
+    """A row for each condition: the estimate in grey, and below it the periods in colour."""
+    conditions, times = list(rows["condition"].unique()), np.unique(rows["time"])
+    grid = _grid_of_directions(drawing, directions, len(conditions))
+    x, estimate = times * use_time(drawing, grid, result), drawn_columns(result, paper_marks)[0]
+    values = np.full((len(directions), len(conditions), len(times)), np.nan)
+    has_few, periods = False, marks.periods_in(marks.found_periods(result), rows)
+    for at, (axes, direction) in enumerate(zip(grid.flat, directions, strict=False)):
+        own = rows_with(rows, DIRECTION, direction)
+        if len(lags := distinct(own, LAGS)) > 1:
+            remarks = [*remarks, (None, "lags ({}, {})".format(*lags[0]))]
+        record_rows(drawing, own := rows_with(own, LAGS, lags[0]))
+        for condition, course in own.groupby("condition", sort=False):
+            row, few = conditions.index(condition), with_few_cells(course)
+            slots = np.searchsorted(times, course["time"])
+            values[at, row, slots] = np.where(few, np.nan, course[estimate])
+            has_few, known = has_few or bool(few.any()), course["te"].notna().to_numpy()
+            points = np.stack([x[slots], np.full(len(slots), row - 0.2)], axis=1)
+            drawing.targets.append((axes, "row", points[known], course.index.to_numpy()[known]))
+    theme, top = drawing.theme, limits_of(values.reshape(-1, len(times)), 0.005)[1]
+    greys = LinearSegmentedColormap.from_list("", [theme.pale(theme.text, 0.06), theme.text])
+    scale = Normalize(0, top)
+    for axes, direction, own in zip(grid.flat, directions, values, strict=False):
+        image = draw_heat(axes, x, own, cmap=greys, norm=scale)
+        for row in range(len(conditions)):
+            axes.axhspan(row + 0.05, row + 0.52, color=theme.background, lw=0, zorder=2)
+        _draw_lanes(drawing, axes, periods, [(c, *direction) for c in conditions], (0.09, 0.38))
+    drawing.colour_bar(image, grid, _te(result))
+    name_rows(drawing, grid, [condition_name(own, result) for own in conditions])
+    blank: list[Entry] = [(None, "blank: few cells")] * bool(has_few)
+    drawing.legend([*marks.rung_entries(drawing, periods), *blank, *dict.fromkeys(remarks)])

@@ -1,7 +1,7 @@
 """The cells' features: by condition with their replicates, as a histogram, or two as a scatter."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,18 @@ from napari_te.entropy.replicates import replicate_means
 from napari_te.model.cell_table import find_feature, numbers_of
 from napari_te.model.errors import InputError
 from napari_te.model.gates import GATED
-from napari_te.plots.drawing import FONT_SIZE, Drawing, short
+from napari_te.plots.drawing import Drawing, short
 
 MOST_FEATURES, MOST_COLUMNS = 12, 3
 MOST_DOTS = 3000
 """In one panel of conditions. More only darken the same outline, and make an SVG slow."""
 MOST_BINS = 50
-LETTERS_PER_INCH, AXIS_INCHES = 13, 0.7
+AXIS_INCHES = 0.7
 SKEW_FOR_LOG = 20
 """A feature whose largest value is this many times its median gets a logarithmic axis."""
 MARKERS = "oDs^vP<>X*"
 Clock = tuple[float, str]
 """The factor and the unit in which times are shown."""
-Colours = Mapping[str, str]
 
 
 def draw_features(
@@ -33,7 +32,6 @@ def draw_features(
     features: Sequence[str],
     conditions: Sequence[str],
     comparison: pd.DataFrame | None = None,
-    colours: Colours | None = None,
     clock: Clock = (1, ""),
 ) -> None:
     """A panel for each feature: small dots are cells, large ones the means of replicates."""
@@ -52,17 +50,23 @@ def draw_features(
             rows = kept.index[kept["condition"] == name].to_numpy()
             rows = rows[np.isfinite(values[rows])]
             if len(rows):
-                colour = (colours or {}).get(name) or drawing.theme.colour(at)
+                colour = drawing.theme.condition(name)
                 _draw_cells(drawing, axes, at, rows, values, colour, MOST_DOTS // len(conditions))
                 _draw_replicates(drawing, axes, at, means.loc[name, "mean"] * factor, replicates)
+        if not len(known := values[kept.index][np.isfinite(values[kept.index])]):
+            axes.text(
+                0.5, 0.5, "no cell has one", ha="center", transform=axes.transAxes, **drawing.small
+            )
+            axes.set_yticks([])
+        elif not np.ptp(known):  # one value has no scale of its own
+            axes.set_ylim(sorted((0, 1.2 * known[0] or 1)))
         if comparison is not None:
             _write_tests(drawing, axes, comparison[comparison["feature"] == feature], conditions)
     for axes in grid.flat[len(features) :]:
         axes.set_visible(False)
-    inches = 0.85 * drawing.figure.get_figwidth()  # the legend takes the rest
-    room = LETTERS_PER_INCH * (inches / across - AXIS_INCHES) / len(conditions)
+    room = (drawing.size[0] / across - AXIS_INCHES) / len(conditions)
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    is_crowded = max(len(short(name)) for name in conditions) > room
+    is_crowded = max(drawing.width_of(short(name)) for name in conditions) > room
     for axes in grid.flat[: len(features)]:
         style: dict = slant if is_crowded else {}
         axes.set_xticks(range(len(conditions)), map(short, conditions), parse_math=False, **style)
@@ -75,6 +79,7 @@ def draw_features(
         entries.append((Line2D([], [], color=text, lw=0, marker="o", mfc="none"), "replicate"))
     entries.append((Line2D([], [], color=text, lw=2), f"mean{' of these' * bool(replicates)}"))
     drawing.legend(entries)
+    drawing.record(lambda: _numbers(kept, features, conditions, clock))
 
 
 def draw_distribution(
@@ -82,7 +87,6 @@ def draw_distribution(
     cells: pd.DataFrame,
     features: Sequence[str],
     conditions: Sequence[str],
-    colours: Colours | None = None,
     time_unit: str = "",
 ) -> None:
     """A histogram of one feature or a scatter of two, in their own units. Gated cells are grey."""
@@ -101,10 +105,10 @@ def draw_distribution(
         if own.min() > 0 and own.max() > SKEW_FOR_LOG * np.median(own):
             set_scale("log")
     names = cells["condition"].to_numpy()
-    layers = [(gated, "#888888")] + [
-        (kept & (names == name), (colours or {}).get(name) or drawing.theme.colour(at))
-        for at, name in enumerate(conditions)
+    layers = [(gated, drawing.theme.muted)] + [
+        (kept & (names == name), drawing.theme.condition(name)) for name in conditions
     ]
+    drawing.record(lambda: _numbers(cells[shown], features, conditions, (1, time_unit)))
     if len(features) == 1:
         edges, top = _edges(values[0, shown], axes.get_xscale() == "log"), 0
         for mask, colour in (*layers[1:], layers[0]):
@@ -126,6 +130,15 @@ def feature_axis(name: str, clock: Clock) -> tuple[float, str]:
     if re.search("_auc(_after_.*)?$", name):
         return factor, words.replace(" auc", " AUC") + f" (× {unit})" * bool(unit)
     return 1, words
+
+
+def _numbers(
+    cells: pd.DataFrame, features: Sequence[str], conditions: Sequence[str], clock: Clock
+) -> pd.DataFrame:
+    cells = cells[cells["condition"].isin(conditions)]
+    axes = {name: feature_axis(name, clock) for name in features}
+    columns = {label: factor * numbers_of(cells, name) for name, (factor, label) in axes.items()}
+    return cells[["condition", "replicate", "field", "cell", "excluded"]].assign(**columns)
 
 
 def _edges(values: np.ndarray, is_log: bool) -> np.ndarray:
@@ -155,7 +168,8 @@ def _draw_cells(
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))]
     crowding = np.interp(values[rows], (edges[1:] + edges[:-1]) / 2, counts / counts.max())
     x = at + 0.4 * crowding * np.random.default_rng(0).uniform(-1, 1, len(rows))
-    axes.plot(x, values[rows], ".", color=colour, ms=4, mew=0, alpha=0.45)
+    size, alpha = (4, 0.45) if len(rows) > 20 else (10, 0.9)
+    axes.plot(x, values[rows], ".", color=colour, ms=size, mew=0, alpha=alpha)
     drawing.targets.append((axes, "cell", np.stack([x, values[rows]], axis=1), rows))
 
 
@@ -186,5 +200,5 @@ def _write_tests(
             va="bottom",
             rotation=90 * (len(conditions) > 4),
             color=drawing.theme.text,
-            fontsize=FONT_SIZE - 1,
+            fontsize=drawing.font_size - 1,
         )

@@ -1,122 +1,165 @@
-"""How the rungs of the ladder look: marks on single frames, and bars over periods."""
+"""How the rungs of the ladder look: marks on single frames, and bars and shade over periods."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Patch
 from matplotlib.transforms import Transform
 
 from napari_te.model.result import Result
 from napari_te.model.timegrid import usual_interval
-from napari_te.plots.drawing import Drawing
+from napari_te.plots.drawing import Drawing, Entry, short
 
 RUNGS = ["directed", "precedes", "significant"]
 WORDS = {"directed": "drives", "precedes": "precedes", "significant": "predicts"}
 FILLS = {"directed": 1.0, "precedes": 0.4, "significant": 0.0}
+SHADES = {"directed": 0.18, "precedes": 0.12, "significant": 0.06}
 MARKERS = {1: "^", -1: "v", 0: "o"}
+SIGNS = {1: " +", -1: " −", 0: ""}
+MOST_OF_A_PANEL = 0.36
+"""What the lanes of bars may take of its height."""
 
 
-def lane_height(n_lanes: int) -> float:
-    """The share of a panel that each lane of bars takes; together, less than half of it."""
-    return min(0.055, 0.45 / max(n_lanes, 1))
+def found_periods(result: Result) -> pd.DataFrame:
+    """The periods with a link, with their `rung`, and the `left` and `right` of their bars."""
+    periods = result.periods[result.periods["significant"]]
+    margin = usual_interval(np.unique(result.table["time"])) / 2
+    rungs = np.array(RUNGS)[periods[RUNGS].to_numpy(bool).argmax(axis=1)]
+    return periods.assign(rung=rungs, left=periods["start"] - margin, right=periods["end"] + margin)
 
 
-def mark_rows(
-    drawing: Drawing,
-    axes: Axes,
-    rows: pd.DataFrame,
-    x: np.ndarray,
-    y: np.ndarray,
-    colour: str,
-    paper_marks: bool,
-    ours: bool = True,
+def periods_in(periods: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Those of the conditions and directions that some rows of a result have."""
+    names = ["condition", "source", "target"]
+    wanted = set(rows[names].drop_duplicates().itertuples(index=False))
+    return periods.loc[[own in wanted for own in periods[names].itertuples(index=False)]]
+
+
+def mark_frames(
+    drawing: Drawing, axes: Axes, rows: pd.DataFrame, x: np.ndarray, y: np.ndarray, colour: str
 ) -> None:
-    """A triangle on each call, filled by its rung; a circle where the paper's rule accepts."""
-    size = 0.6 if drawing.figure.get_figwidth() / len(drawing.figure.axes) < 1 else 1
-    left, signs = np.full(len(rows), ours), rows["sign"].to_numpy()
+    """A triangle on each frame that is a call by itself, filled by its rung."""
+    left, signs = np.ones(len(rows), bool), rows["sign"].to_numpy()
     for rung in RUNGS:
         for sign, marker in MARKERS.items():
             if (own := left & rows[rung].to_numpy() & (signs == sign)).any():
-                style: dict[str, Any] = {
-                    "mfc": _fill(drawing, colour, rung),
+                style: Any = {
+                    "mfc": drawing.theme.pale(colour, FILLS[rung]),
                     "mec": colour,
                     "mew": 0.9,
                 }
-                axes.plot(x[own], y[own], marker, ms=7 * size, zorder=4, **style)
+                axes.plot(x[own], y[own], marker, ms=_mark_size(drawing, axes), zorder=4, **style)
         left &= ~rows[rung].to_numpy()
-    if paper_marks and (own := rows["paper_rule"].to_numpy()).any():
-        style = {"mfc": "none", "mec": drawing.theme.text, "mew": 0.9}
-        axes.plot(x[own], y[own], "o", ms=13 * size, zorder=5, **style)
 
 
-def draw_periods(
+def mark_papers_rule(
+    drawing: Drawing, axes: Axes, rows: pd.DataFrame, x: np.ndarray, y: np.ndarray, colour: str
+) -> None:
+    """A circle on each frame that the paper's rule accepts."""
+    if (own := rows["paper_rule"].to_numpy()).any():
+        style: dict[str, Any] = {"mfc": "none", "mec": colour, "mew": 0.9}
+        axes.plot(x[own], y[own], "o", ms=1.4 * _mark_size(drawing, axes), zorder=5, **style)
+
+
+def shade_periods(
+    drawing: Drawing, axes: Axes, periods: pd.DataFrame, colours: Sequence[str], shade: bool = True
+) -> tuple[float, bool]:
+    """Bars along the top, in a lane for each condition and direction, and shade below them.
+
+    `colours` has one for each period. Returns the share of the panel's height that the lanes take,
+    and whether the bars have words that spare them a legend.
+    """
+    if periods.empty:
+        return 0, True
+    lanes = periods.groupby(["condition", "source", "target"], sort=False).ngroup().to_numpy()
+    for_text = drawing.line_height / drawing.room(axes)[1]
+    height = min(1.1 * for_text, MOST_OF_A_PANEL / (lanes.max() + 1))
+    is_worded = shade and height > 0.85 * for_text
+    height = height if is_worded else min(height, 0.45 * for_text)
+    taken, transform = height * (lanes.max() + 1), axes.get_xaxis_transform()
+    # Curves that leave the scale pass behind the lanes.
+    cover = [[(0, 1), (1, 1), (1, 1 - taken), (0, 1 - taken)]]
+    style: dict[str, Any] = {"fc": drawing.theme.background, "lw": 0, "zorder": 2.4}
+    axes.add_collection(PolyCollection(cover, transform=axes.transAxes, **style), autolim=False)
+    tops = 1 - height * (lanes + 0.08)
+    if shade:
+        boxes = _boxes(drawing, periods, np.zeros(len(tops)), tops)
+        share = 1 / np.sqrt(lanes.max() + 1)  # shades add up
+        tints = [
+            (own, share * SHADES[rung]) for own, rung in zip(colours, periods["rung"], strict=True)
+        ]
+        shades = PolyCollection(boxes, fc=tints, lw=0, zorder=0.5, transform=transform)
+        axes.add_collection(shades, autolim=False)
+    draw_bars(drawing, axes, periods, colours, (tops - 0.84 * height, tops), transform, is_worded)
+    return taken, is_worded
+
+
+def draw_bars(
     drawing: Drawing,
     axes: Axes,
-    result: Result,
-    direction: tuple,
-    lane: tuple[float, float],
-    colour: str,
+    periods: pd.DataFrame,
+    colours: Sequence[str],
+    heights: tuple[np.ndarray, np.ndarray],
     transform: Transform,
-) -> bool:
-    """Bars, with their sign, for one (condition, source, target). Returns whether there are any.
-
-    `lane` is their bottom and height under `transform`.
-    """
-    links, shown = result.links, result.evidence["found"] & result.links["significant"]
-    for name, value in zip(("condition", "source", "target"), direction, strict=True):
-        shown &= links[name] == value
-    if not shown.any():
-        return False
-    margin = usual_interval(np.unique(result.table["time"])) / 2
-    for row in links[shown].itertuples():
-        rung = next(name for name in RUNGS if getattr(row, name))
-        left, right = np.array([row.start - margin, row.end + margin]) * drawing.time_factor
-        style: dict[str, Any] = {
-            "fc": _fill(drawing, colour, rung),
-            "ec": colour,
-            "lw": 0.9,
-            "zorder": 3,
-        }
-        axes.add_artist(
-            Rectangle((left, lane[0]), right - left, lane[1], transform=transform, **style)
+    worded: bool,
+) -> None:
+    """A bar for each period, filled by its rung, with as much of its claim as there is room for."""
+    theme, middles = drawing.theme, np.mean(heights, axis=0)
+    fills = [theme.pale(c, FILLS[rung]) for c, rung in zip(colours, periods["rung"], strict=True)]
+    style: dict[str, Any] = {"fc": fills, "ec": list(colours), "lw": 0.8, "zorder": 3}
+    bars = PolyCollection(_boxes(drawing, periods, *heights), transform=transform, **style)
+    axes.add_collection(bars, autolim=False)
+    centres = (periods["left"] + periods["right"]).to_numpy() / 2 * drawing.time_factor
+    inches_per_time = drawing.time_factor * drawing.room(axes)[0] / np.ptp(axes.get_xlim())
+    for row, x, y in zip(periods.itertuples() if worded else (), centres, middles, strict=False):
+        word, sign = WORDS[row.rung], SIGNS[row.sign]
+        claims = (
+            f"{short(row.source)} {word} {short(row.target)}{sign}",
+            word + sign,
+            word,
+            sign[1:],
         )
-        ink = drawing.theme.background if rung == "directed" else colour
-        point = [(left + right) / 2], [lane[0] + lane[1] / 2]
-        style = {"marker": MARKERS[row.sign], "ms": 4, "color": ink, "zorder": 4}
-        axes.add_artist(Line2D(*point, transform=transform, **style))
-    return True
+        room = (row.right - row.left) * inches_per_time
+        if claim := next((own for own in claims if 0.85 * drawing.width_of(own) < room), ""):
+            ink = theme.background if row.rung == "directed" else theme.text
+            style = drawing.small | {"color": ink, "fontsize": drawing.font_size - 2, "zorder": 4}
+            place: Any = {"ha": "center", "va": "center_baseline", "transform": transform}
+            axes.text(x, y, claim, clip_on=True, in_layout=False, **place, **style)
 
 
-def marks_legend(
-    drawing: Drawing, result: Result, paper_marks: bool, curves: bool = True
-) -> list[tuple[Any, str]]:
-    """The rungs, and whatever else the plot shows."""
-    text = drawing.theme.text
-    plain = curves and (paper_marks or result.longest_delay is None)
-
-    def marker(shape: str, **style: Any) -> Line2D:
-        return Line2D([], [], ls="", marker=shape, color=text, **style)
-
-    signs = result.links["sign"][result.links["significant"]]
-    interval = f"{100 * result.settings.confidence:g}% interval"
-    entries: list[tuple[bool, Any, str]] = [
-        *((True, Patch(fc=_fill(drawing, text, rung), ec=text), WORDS[rung]) for rung in RUNGS),
-        ((signs > 0).any(), marker("^", mfc="none"), "positive"),
-        ((signs < 0).any(), marker("v", mfc="none"), "negative"),
-        (paper_marks, marker("o", mfc="none", ms=10), "paper's rule"),
-        (plain, Patch(color=text, alpha=0.18, lw=0), interval),
-        (curves, Line2D([], [], ls=":", color=text), "paper's threshold" if plain else "threshold"),
-        (result.stimulus_time is not None, Line2D([], [], ls="--", lw=0.8, color=text), "stimulus"),
+def rung_entries(drawing: Drawing, periods: pd.DataFrame) -> list[Entry]:
+    """For a legend: the rungs that these periods reach."""
+    theme, reached = drawing.theme, set(periods["rung"])
+    return [
+        (Patch(fc=theme.pale(theme.text, FILLS[rung]), ec=theme.text, lw=0.8), WORDS[rung])
+        for rung in RUNGS
+        if rung in reached
     ]
-    return [(handle, label) for shown, handle, label in entries if shown]
 
 
-def _fill(drawing: Drawing, colour: str, rung: str) -> tuple[float, ...]:
-    share = FILLS[rung]
-    return tuple(
-        share * np.array(to_rgb(colour)) + (1 - share) * np.array(to_rgb(drawing.theme.background))
-    )
+def frame_entries(drawing: Drawing, rows: pd.DataFrame, ours: bool, papers: bool) -> list[Entry]:
+    """For a legend: the marks that these rows get."""
+    signs = set(rows["sign"][rows["significant"]]) if ours else set()
+    marks = [("^", "frame passes, +")] * (1 in signs) + [("v", "frame passes, −")] * (-1 in signs)
+    style: dict[str, Any] = {"ls": "", "mfc": "none", "color": drawing.theme.text}
+    marks += [("o", "paper's rule")] * papers
+    return [(Line2D([], [], marker=shape, **style), label) for shape, label in marks]
+
+
+def _mark_size(drawing: Drawing, axes: Axes) -> float:
+    return drawing.font_size * (0.45 if drawing.room(axes).min() < 0.7 else 0.65)
+
+
+def _boxes(
+    drawing: Drawing, periods: pd.DataFrame, bottoms: np.ndarray, tops: np.ndarray
+) -> list[list[tuple[float, float]]]:
+    ends = periods[["left", "right"]].to_numpy() * drawing.time_factor
+    return [
+        [(left, bottom), (right, bottom), (right, top), (left, top)]
+        for (left, right), bottom, top in zip(ends, bottoms, tops, strict=True)
+    ]

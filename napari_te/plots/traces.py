@@ -1,150 +1,248 @@
-"""The traces of the kept cells."""
+"""The traces of the kept cells as lines: by condition, by shape of response, or by group."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
-from napari_te.model.timegrid import usual_interval
-from napari_te.model.traces import Traces
-from napari_te.plots.drawing import FONT_SIZE, Drawing, short
+from napari_te.plots import crowding
+from napari_te.plots.colours import mix
+from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, are_few, plot_course
+from napari_te.plots.drawing import Drawing, Entry, TracePanel, short
+from napari_te.plots.heat_maps import draw_averages
+from napari_te.plots.marks import found_periods, rung_entries, shade_periods
+from napari_te.plots.shown import AVERAGE_COLUMNS, Shown, average, count_cells
 
-MAX_LINES = 200
-MAX_REPORTERS = 6
+MAX_CELLS = 150
+"""Single traces in a panel; more are slow to draw, and show no more."""
+NARROWEST_PANEL = 0.8
+OUTLYING = 0.015
+"""This share of the values at each end may run off the scale, or the averages would look flat."""
+MAX_FACETS = 12
+FEW_FRAMES = 15
+POOLED = ""
+"""In place of a condition's name: the cells of all."""
+Style = Literal["cells", "band", "line"]
 
 
-def draw_traces(
-    drawing: Drawing,
-    traces: Traces,
-    style: Literal["band", "cells", "heat map"] = "band",
-    conditions: Sequence[str] = (),
-) -> None:
-    """The median with a band of quartiles or with single cells; or all cells as a heat map."""
-    kept = traces.is_kept
-    names = traces.cells["condition"].to_numpy()
-    groups = {
-        name: np.flatnonzero(kept & (names == name)) for name in conditions or traces.conditions
-    }
-    groups = {name: rows for name, rows in groups.items() if len(rows)}
-    if not groups:
-        raise InputError("No cell is kept, so there are no traces to draw. See the exclusions.")
-    reporters = traces.reporters[:MAX_REPORTERS]
-    side_by_side = drawing.figure.get_figwidth() > 2.5 * drawing.figure.get_figheight()
-    grid = drawing.panels(
-        *((1, len(reporters)) if side_by_side else (len(reporters), 1)), sharex=True
-    )
-    for axes, reporter in zip(grid.flat, reporters, strict=True):
-        drawing.label(axes, y="Cells" if style == "heat map" else short(reporter))
-    x = traces.times * drawing.use_time(grid, traces.times, traces.time_unit, traces.stimulus_time)
-    if style == "heat map":
-        return _draw_heat_maps(drawing, grid.ravel(), traces, groups, x)
+class Facet(NamedTuple):
+    """A column of panels, and the positions of its cells by condition."""
 
-    for axes, reporter in zip(grid.flat, reporters, strict=True):
-        drawing.trace_axes[reporter] = axes
-        for at, rows in enumerate(groups.values()):
-            colour = drawing.theme.colour(at)
-            low, median, high = quartiles(traces[reporter][rows])
-            if style == "cells":
-                shown = rows[:: -(-len(rows) * len(groups) // MAX_LINES)]
-                lines = np.stack(np.broadcast_arrays(x, traces[reporter][shown]), axis=2)
-                axes.add_collection(
-                    LineCollection(list(lines), colors=colour, linewidths=0.5, alpha=0.3)
-                )
-                drawing.targets.append(
-                    (axes, "cell", lines.reshape(-1, 2), np.repeat(shown, len(x)))
-                )
-            else:
-                axes.fill_between(x, low, high, color=colour, alpha=0.22, lw=0)
-            axes.plot(x, median, color=colour, lw=2, marker=".", ms=3)
-        if np.isfinite(values := traces[reporter][np.concatenate(list(groups.values()))]).any():
-            # Room for nearly any single cell, which the dock draws on top.
-            bottom, top = np.nanquantile(values[:: len(values) // 2000 + 1], [0.005, 0.995])
-            axes.set_ylim(
-                bottom - 0.05 * (top - bottom) - 1e-12, top + 0.05 * (top - bottom) + 1e-12
-            )
-    entries: list = [
-        (
-            Line2D([], [], color=drawing.theme.colour(at), lw=2),
-            f"{short(name) if len(traces.conditions) > 1 else 'median'} ({len(rows)} cells)",
+    title: str
+    groups: Mapping[str, np.ndarray]
+
+
+def draw_traces(drawing: Drawing, shown: Shown, single_cells: bool = False) -> None:
+    """Each condition's average, over its single cells or with a band.
+
+    Many conditions get a panel each, or else lose their bands, or else become a heat map.
+    """
+    groups = shown.groups
+    style: Style = "cells" if single_cells else "band"
+    facets = [Facet("", groups)]
+    if len(groups) > MAX_BANDS:
+        if single_cells and len(groups) <= min(drawing.size[0] / NARROWEST_PANEL, MAX_FACETS):
+            facets = [Facet(short(name), {name: rows}) for name, rows in groups.items()]
+        elif len(groups) > MAX_LINES:
+            return draw_averages(drawing, shown)
+        else:
+            style = "line"
+    entries = _draw_facets(drawing, shown, dict.fromkeys(shown.reporters, facets), style, True)
+    if len(facets) > 1:
+        return drawing.legend(entries)
+    named = len(shown.traces.conditions) > 1
+    if not named and len(rows := next(iter(groups.values()))) > 1:
+        average_of = f"{drawing.average} of {count_cells(len(rows))}"
+        entries = [own for own in entries if own[1] != drawing.average]
+        return drawing.legend(
+            [crowding.condition_entry(drawing, next(iter(groups)), average_of), *entries]
         )
-        for at, (name, rows) in enumerate(groups.items())
+    conditions = [
+        crowding.condition_entry(
+            drawing, name, f"{short(name)} (n = {len(rows)})" if named else "1 cell"
+        )
+        for name, rows in groups.items()
     ]
-    if style == "band":
-        entries.append((Patch(color=drawing.theme.text, alpha=0.22, lw=0), "middle half of cells"))
-    else:
-        entries.append(
-            (Line2D([], [], color=drawing.theme.text, lw=0.5), f"up to {MAX_LINES} single cells")
+    return drawing.legend(conditions + entries)
+
+
+def draw_clusters(drawing: Drawing, shown: Shown, cells: pd.DataFrame) -> None:
+    """A panel for each shape of response that each reporter has."""
+    facets, unsorted = {}, 0
+    for reporter in shown.reporters:
+        numbers = cells[f"{reporter}_cluster"].to_numpy(float, na_value=np.nan)
+        masks = {f"Shape {n:g}": numbers == n for n in np.unique(numbers[np.isfinite(numbers)])}
+        facets[reporter] = _facets(shown, masks)
+        unsorted = max(
+            unsorted, sum(int(np.isnan(numbers[own]).sum()) for own in shown.groups.values())
         )
-    return drawing.legend(entries)
+    if not (facets := {reporter: own for reporter, own in facets.items() if own}):
+        raise InputError("These cells' traces are too short to be sorted by their shape.")
+    remarks: list[Entry] = [(None, f"{count_cells(unsorted)} too short to sort")] * bool(unsorted)
+    _draw_split(drawing, shown, facets, remarks)
 
 
-def quartiles(values: np.ndarray) -> np.ndarray:
-    """(3, time) of (cell, time) values with gaps; far quicker than numpy's nanquantile."""
-    ordered = np.sort(values, axis=0)
-    ranks = np.outer([0.25, 0.5, 0.75], np.maximum(np.isfinite(values).sum(axis=0) - 1, 0))
-    return np.mean(
-        [
-            np.take_along_axis(ordered, whole(ranks).astype(int), axis=0)
-            for whole in (np.floor, np.ceil)
-        ],
-        axis=0,
-    )
+def draw_groups(drawing: Drawing, shown: Shown, cells: pd.DataFrame) -> None:
+    """A panel for each named group of cells, and one for the others."""
+    names = cells["group"].to_numpy(str)
+    masks = {name: names == name for name in sorted(set(names) - {""})}
+    facets = _facets(shown, masks | {"In no group": names == ""})
+    _draw_split(drawing, shown, dict.fromkeys(shown.reporters, facets), [])
 
 
-def _draw_heat_maps(
-    drawing: Drawing,
-    panels: Sequence[Axes] | np.ndarray,
-    traces: Traces,
-    groups: dict[str, np.ndarray],
-    x: np.ndarray,
+def _facets(shown: Shown, masks: Mapping[str, np.ndarray]) -> list[Facet]:
+    groups = shown.groups
+    if len(groups) > MAX_BANDS:
+        groups = {POOLED: np.concatenate(list(groups.values()))}
+    facets = []
+    for title, mask in masks.items():
+        if own := {name: rows[mask[rows]] for name, rows in groups.items() if mask[rows].any()}:
+            facets.append(Facet(f"{short(title)} (n\xa0=\xa0{sum(map(len, own.values()))})", own))
+    return facets
+
+
+def _draw_split(
+    drawing: Drawing, shown: Shown, facets: Mapping[str, list[Facet]], remarks: list[Entry]
 ) -> None:
-    """Cells have one order in all panels: by condition, then by their first reporter."""
-    first = traces.values[0]
-    means = np.nansum(first, axis=1) / np.maximum(np.isfinite(first).sum(axis=1), 1)
-    order = np.concatenate(
-        [rows[np.argsort(-means[rows], kind="stable")] for rows in groups.values()]
-    )
-    half = usual_interval(x) / 2
-    edges = np.concatenate([[x[0] - half], (x[1:] + x[:-1]) / 2, [x[-1] + half]])
-    ends = np.cumsum([len(rows) for rows in groups.values()])
-    for axes, reporter in zip(panels, traces.reporters, strict=False):
-        values = traces[reporter][order]
-        limits = (
-            np.nanquantile(values[:: len(order) // 2000 + 1], [0.02, 0.98])
-            if np.isfinite(values).any()
-            else (0, 1)
-        )
-        image = axes.pcolorfast(
-            edges,
-            np.arange(len(order) + 1) - 0.5,
-            np.ma.masked_invalid(values),
-            cmap="viridis",
-            vmin=limits[0],
-            vmax=limits[1],
-        )
-        axes.set_ylim(len(order) - 0.5, -0.5)
-        bar = drawing.figure.colorbar(image, ax=axes, pad=0.01, aspect=12)
-        bar.set_label(
-            short(reporter), color=drawing.theme.text, fontsize=FONT_SIZE, parse_math=False
-        )
-        bar.ax.tick_params(colors=drawing.theme.text, labelsize=FONT_SIZE - 1)
-        if len(groups) > 1:
-            axes.set_yticks(
-                ends - np.diff(ends, prepend=0) / 2, map(short, groups), parse_math=False
-            )
-            axes.hlines(
-                ends[:-1] - 0.5, edges[0], edges[-1], color=drawing.theme.background, lw=1.5
-            )
+    most = max(map(len, facets.values()))
+    cut = {reporter: own[:MAX_FACETS] for reporter, own in facets.items()}
+    entries = _draw_facets(drawing, shown, cut, "cells", False) + remarks
+    if len(shown.groups) > MAX_BANDS:
+        entries.append((None, f"{len(shown.groups)} conditions pooled"))
+    elif len(shown.traces.conditions) > 1:
+        entries[:0] = [crowding.condition_entry(drawing, own, short(own)) for own in shown.groups]
+    drawing.legend(entries + [(None, f"first {MAX_FACETS} of {most}")] * (most > MAX_FACETS))
+
+
+def _draw_facets(
+    drawing: Drawing, shown: Shown, facets: Mapping[str, list[Facet]], style: Style, shaded: bool
+) -> list[Entry]:
+    """A row of panels for each reporter. Returns what the legend has to explain."""
+    columns = max(map(len, facets.values()))
+    if columns == 1:
+        grid = crowding.panels_for(drawing, len(facets), sharex=True)
+    else:
+        grid = drawing.panels(len(facets), columns, sharex=True, sharey="row")
+    rows = dict(zip(facets, grid.reshape(-1, columns), strict=False))
+    above: list[str] = []
+    for reporter, panels in rows.items():
+        titles = [facet.title for facet in facets[reporter]]
+        for at, (axes, title) in enumerate(zip(panels, titles, strict=False)):
+            name = shown.axis_label(reporter) * (at == 0)
+            drawing.label(axes, y=name, title=title * (titles != above))
+        for axes in panels[len(titles) :]:
+            axes.set_visible(False)
+        above = titles
+    x = shown.use_time(drawing, grid)
+
+    periods = found_periods(shown.result) if shaded and shown.result else None
+    if periods is not None:
+        periods = periods[periods["condition"].isin(shown.groups) & periods["target"].isin(facets)]
+    has_few, is_worded = False, True
+    for reporter, panels in rows.items():
+        heights, lanes = [], 0.0
+        for axes, facet in zip(panels, facets[reporter], strict=False):
+            for name in facet.groups:
+                height, few = _draw_cells(drawing, axes, x, shown, reporter, facet, name, style)
+                heights.append(height)
+                has_few |= few
+            taken = 0.0
+            if periods is not None:
+                own = periods[periods["target"].eq(reporter) & periods["condition"].isin(facet[1])]
+                colours = [drawing.theme.condition(name) for name in own["condition"]]
+                taken, worded = shade_periods(drawing, axes, own, colours, style != "line")
+                lanes, is_worded = max(lanes, taken), is_worded and worded
+            cells = np.concatenate(list(facet.groups.values()))
+            drawing.trace_panels.append(TracePanel(axes, reporter, cells, taken))
+            drawing.averaged.append(axes)
+        if known := [height for height in heights if height is not None]:
+            low, high = np.min(known), np.max(known)
+            margin = 0.05 * (high - low)
+            panels[0].set_ylim(low - margin, low + (high + margin - low) / (1 - lanes))
+    return [
+        *_style_entries(drawing, shown, style),
+        *[crowding.few_entry(drawing)] * has_few,
+        *(rung_entries(drawing, periods) if periods is not None and not is_worded else []),
+        *shown.remarks,
+    ]
+
+
+def _draw_cells(
+    drawing: Drawing,
+    axes: Axes,
+    x: np.ndarray,
+    shown: Shown,
+    reporter: str,
+    facet: Facet,
+    condition: str,
+    style: Style,
+) -> tuple[Sequence[float] | None, bool]:
+    """Returns the values that the scale should hold, and whether some times have few cells."""
+    theme, rows = drawing.theme, facet.groups[condition]
+    values = shown.traces[reporter][rows]
+    colour = theme.muted if condition == POOLED else theme.condition(condition)
+    summed, counts = average(values, drawing.average), np.isfinite(values).sum(axis=0)
+    few, line = are_few(counts), {"color": colour, "lw": 1.2 if style == "line" else 1.7}
+    if style == "cells" and len(rows) > 1:
+        budget = MAX_CELLS * min(drawing.room(axes)[0] / 2.5, 1) / len(facet.groups)
+        step = int(np.ceil(len(rows) / budget))
+        lines = np.stack(np.broadcast_arrays(x, values[::step]), axis=2)
+        alpha = np.clip(1.6 / np.sqrt(len(lines) * len(facet.groups)), 0.15, 0.6)
+        thin = LineCollection(list(lines), colors=colour, linewidths=0.5, alpha=alpha, zorder=1)
+        axes.add_collection(thin, autolim=False)
         drawing.targets.append(
-            (
-                axes,
-                "cell",
-                np.stack([np.full(len(order), np.nan), np.arange(len(order))], axis=1),
-                order,
-            )
+            (axes, "cell", lines.reshape(-1, 2), np.repeat(rows[::step], len(x)))
         )
+        # Nearer to the ink than its cells, and set off from them by a rim of paper.
+        axes.plot(x, np.where(few, np.nan, summed[1]), color=theme.background, lw=3.8, zorder=1.5)
+        line = {"color": mix(colour, theme.text, 0.3 if condition == POOLED else 0.7), "lw": 2}
+    elif style == "band":
+        axes.fill_between(x, summed[0], summed[2], color=colour, alpha=0.25, lw=0)
+    plot_course(axes, x, summed[1], few, **line)
+    if len(x) <= FEW_FRAMES:
+        axes.plot(x, summed[1], ".", color=line["color"])
+    names = {"panel": facet.title, "condition": condition or "all", "reporter": reporter}
+    drawing.record(partial(_numbers, drawing, names, x, counts, summed))
+    if not counts.any():
+        return None, False
+    if style == "cells":
+        return crowding.limits_of(values[:, ~few], OUTLYING), bool(few.any())
+    return crowding.limits_of((summed if style == "band" else summed[1:2])[:, ~few], 0), bool(
+        few.any()
+    )
+
+
+def _numbers(
+    drawing: Drawing, names: dict[str, str], x: np.ndarray, counts: np.ndarray, summed: np.ndarray
+) -> pd.DataFrame:
+    columns: dict[str, Any] = {key: value for key, value in names.items() if value}
+    columns |= {drawing.time_label: x, "cells": counts}
+    return pd.DataFrame(columns | dict(zip(AVERAGE_COLUMNS[drawing.average], summed, strict=True)))
+
+
+def _style_entries(drawing: Drawing, shown: Shown, style: Style) -> list[Entry]:
+    most, ink = max(map(len, shown.groups.values())), drawing.theme.text
+    if most == 1:
+        return []
+    line = Line2D([], [], color=ink, lw=2), drawing.average
+    if style == "band":
+        words = "quartiles" if drawing.average == "median" else "± SEM"
+        return [line, (Patch(color=ink, alpha=0.25, lw=0), words)]
+    if style == "line":
+        return [(None, f"{drawing.average}s")]
+    drawn = sum(len(np.unique(rows)) for _, kind, _, rows in drawing.targets if kind == "cell")
+    is_all = drawn >= sum(len(panel.rows) for panel in drawing.trace_panels)
+    return [
+        line,
+        (
+            Line2D([], [], color=drawing.theme.muted, lw=0.5),
+            "single cells" + " (a sample)" * (not is_all),
+        ),
+    ]

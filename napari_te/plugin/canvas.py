@@ -1,6 +1,5 @@
 """A plot that is rendered off the GUI thread, with the cursor and marks painted on top."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,9 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_te.model.errors import InputError
-from napari_te.plots.drawing import Draw, Drawing, Theme
+from napari_te.plots.colours import Theme
+from napari_te.plots.drawing import Draw, Drawing
+from napari_te.plots.selection import Mark, make_room, paint_mark, wider_limits
 from napari_te.plugin.worker import Worker
 
 DOTS_PER_INCH = 90
@@ -20,19 +21,12 @@ RESIZE_MS = 120
 ZOOM_STEP = 0.8
 
 
-@dataclass(frozen=True)
-class Mark:
-    """The selected cell."""
-
-    row: int
-    times: np.ndarray
-    values: dict[str, np.ndarray]
-
-
 class Canvas(QWidget):
-    """Click a point to pick it. Drag to move in time, scroll to zoom, double-click to reset."""
+    """Click a point to pick it, and with Shift to pick several cells. Drag to move in time, scroll
+    to zoom, double-click to reset."""
 
     picked = Signal(str, int)
+    cell_toggled = Signal(int)
     time_chosen = Signal(float)
     failed = Signal(object)
 
@@ -44,31 +38,49 @@ class Canvas(QWidget):
         self.time: float | None = None
         self.mark: Mark | None = None
         self.hint, self.stale = "", False
+        self.is_clicked = False
+        """Whether a click on it is being answered."""
         self._image = QImage()
-        self._zoom: tuple[float, float] | None = None
+        self._ink: QImage | None = None
+        self._is_widened = self._is_current = False
+        self.zoom: tuple[float, float] | None = None
         self._worker = Worker(self)
         self._worker.failed.connect(self._on_failure)
-        self._resized = QTimer(self)
-        self._resized.setSingleShot(True)
-        self._resized.timeout.connect(self._render)
+        self._soon = QTimer(self)  # so that several changes at once make one picture
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._render)
         self.setMinimumSize(200, 170)
         self.setToolTip(f"<p>{self.__doc__}</p>")
 
     @property
     def busy(self) -> bool:
         """Whether a newer picture is on its way."""
-        return self._worker.busy or self._resized.isActive()
+        return self._worker.busy or self._soon.isActive()
 
     def show_plot(self, draw: Draw | str) -> None:
         """Draw a plot, or say why there is none."""
-        self._zoom = None
+        self.zoom, self._is_current = None, False
         if isinstance(draw, str):
             self._worker.cancel()
             self.draw, self.drawing, self.hint = None, None, draw
             self.update()
         else:
             self.draw, self.hint = draw, ""
-            self._render()
+            self._soon.start(0)
+
+    def set_theme(self, theme: Theme) -> None:
+        """Redraw, if the colours differ."""
+        if theme != self.theme:
+            self.theme = theme
+            self._soon.start(0)
+            self.update()
+
+    def set_mark(self, mark: Mark | None) -> None:
+        """Mark cells at once. Only one that runs off the scale makes the plot be drawn anew."""
+        self.mark, self._ink = mark, None
+        if self._is_widened or (self.drawing is not None and wider_limits(self.drawing, mark)):
+            self._soon.start(0)
+        self.update()
 
     def to_widget(self, axes: Axes, points: np.ndarray) -> np.ndarray:
         """(n, 2) positions in this widget of points in the axes' data."""
@@ -88,24 +100,29 @@ class Canvas(QWidget):
         if (draw := self.draw) is None:
             return
         size = (self.width() / DOTS_PER_INCH, self.height() / DOTS_PER_INCH)
-        dpi, theme, zoom = DOTS_PER_INCH * self.devicePixelRatioF(), self.theme, self._zoom
+        dpi, theme, zoom = DOTS_PER_INCH * self.devicePixelRatioF(), self.theme, self.zoom
+        mark = self.mark
 
-        def render(progress: Any) -> tuple[Drawing, np.ndarray]:
+        def render(progress: Any) -> tuple[Drawing, np.ndarray, bool]:
             drawing = Drawing.new(size, theme, dpi)
             draw(drawing)
             for axes in drawing.time_axes if zoom else ():
                 axes.set_xlim(zoom)
+            is_widened = make_room(drawing, mark)
             progress("Drawing", 0, 1)  # stops here if a newer picture was asked for
             canvas = FigureCanvasAgg(drawing.figure)
             canvas.draw()
-            return drawing, np.asarray(canvas.buffer_rgba())
+            return drawing, np.asarray(canvas.buffer_rgba()), is_widened
 
         self._worker.start(render, self._show)
 
-    def _show(self, rendered: tuple[Drawing, np.ndarray]) -> None:
-        self.drawing, pixels = rendered
+    def _show(self, rendered: tuple[Drawing, np.ndarray, bool]) -> None:
+        (self.drawing, pixels, self._is_widened), self._ink = rendered, None
+        self._is_current = True
         height, width = pixels.shape[:2]
         self._image = QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
+        if wider_limits(self.drawing, self.mark):  # it was marked meanwhile
+            self._soon.start(0)
         self.update()
 
     def _on_failure(self, error: BaseException) -> None:
@@ -116,7 +133,7 @@ class Canvas(QWidget):
             self.failed.emit(error)
 
     def resizeEvent(self, event: Any) -> None:
-        self._resized.start(RESIZE_MS)
+        self._soon.start(RESIZE_MS)
 
     def paintEvent(self, event: Any) -> None:
         painter = QPainter(self)
@@ -133,11 +150,10 @@ class Canvas(QWidget):
             painter.drawImage(self.rect(), self._image)
             self._paint_cursor(painter, self.drawing)
             if self.mark is not None:
-                self._paint_mark(painter, self.drawing, self.mark)
+                painter.drawImage(self.rect(), self._inked(self.drawing, self.mark))
             if self.stale:
                 veil = QColor(self.theme.background)
                 veil.setAlpha(170)
-                painter.setClipping(False)
                 painter.fillRect(self.rect(), veil)
                 painter.setPen(QColor(self.theme.text))
                 painter.drawText(
@@ -157,41 +173,33 @@ class Canvas(QWidget):
             if box.left() <= x <= box.right():
                 painter.drawLine(QPointF(x, box.top()), QPointF(x, box.bottom()))
 
-    def _paint_mark(self, painter: QPainter, drawing: Drawing, mark: Mark) -> None:
-        painter.setPen(QPen(QColor(self.theme.text), 1.6))
-        for reporter, axes in drawing.trace_axes.items():
-            painter.setClipRect(self._box(axes))
-            values = mark.values.get(reporter, np.nan * mark.times)
-            points = self.to_widget(
-                axes, np.stack([mark.times * drawing.time_factor, np.nan_to_num(values)], axis=1)
-            )
-            known = np.isfinite(values)
-            for at in np.flatnonzero(known):
-                following = (
-                    at + 1 if at + 1 < len(known) and known[at + 1] else at
-                )  # never across a gap
-                painter.drawLine(QPointF(*points[at]), QPointF(*points[following]))
-                painter.drawEllipse(QPointF(*points[at]), 1, 1)
-        for axes, kind, points, rows in drawing.targets if not drawing.trace_axes else ():
-            box = self._box(axes)
-            painter.setClipRect(box.adjusted(-8, 0, 0, 0))
-            for x, y in points[(rows == mark.row) & (kind == "cell")]:
-                place = self.to_widget(axes, np.array([[np.nan_to_num(x), y]]))[0]
-                painter.drawEllipse(
-                    QPointF(box.left() if np.isnan(x) else place[0], place[1]), 6, 6
-                )
+    def _inked(self, drawing: Drawing, mark: Mark) -> QImage:
+        if self._ink is None:
+            width, height = self._image.width(), self._image.height()
+            opacity = paint_mark(drawing, mark, (height, width)).tobytes()
+            ink = QImage(opacity, width, height, width, QImage.Format.Format_Indexed8)
+            colour = QColor(self.theme.text).rgb() & 0xFFFFFF
+            ink.setColorTable([alpha << 24 | colour for alpha in range(256)])
+            self._ink = ink.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+        return self._ink
 
     def mousePressEvent(self, event: Any) -> None:
         where = np.array([event.position().x(), event.position().y()])
         best: tuple[float, str, int] = (HIT_PIXELS, "", 0)
-        for axes, kind, points, rows in self.drawing.targets if self.drawing else ():
+        # The positions in an earlier plot's picture may be those of other cells by now.
+        targets = self.drawing.targets if self.drawing and self._is_current else []
+        for axes, kind, points, rows in targets:
             if len(points) and self._box(axes).adjusted(-5, -5, 5, 5).contains(event.position()):
                 offsets = self.to_widget(axes, np.nan_to_num(points)) - where
                 offsets[np.isnan(points[:, 0]), 0] = 0  # a heat map's row spans all times
                 distances = np.where(np.isnan(points[:, 1]), np.inf, np.hypot(*offsets.T))
                 best = min(best, (distances.min(), kind, int(rows[distances.argmin()])))
-        if best[1]:
+        self.is_clicked = True
+        if best[1] == "cell" and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.cell_toggled.emit(best[2])
+        elif best[1]:
             self.picked.emit(*best[1:])
+        self.is_clicked = False
         if best[1] != "cell":
             self.mouseMoveEvent(event)
 
@@ -200,16 +208,18 @@ class Canvas(QWidget):
             self.time_chosen.emit(time / self.drawing.time_factor)
 
     def mouseDoubleClickEvent(self, event: Any) -> None:
-        if self._zoom is not None:
-            self._zoom = None
-            self._render()
+        if self.zoom is not None:
+            self.zoom = None
+            self._soon.start(0)
 
     def wheelEvent(self, event: Any) -> None:
         if (time := self._time_at(event.position())) is not None and self.drawing is not None:
             factor = ZOOM_STEP ** (event.angleDelta().y() / 120)
-            low, high = self._zoom or self.drawing.time_axes[0].get_xlim()
-            self._zoom = (time + (low - time) * factor, time + (high - time) * factor)
-            self._resized.start(RESIZE_MS // 3)
+            low, high = self.zoom or self.drawing.time_axes[0].get_xlim()
+            self.zoom = (time + (low - time) * factor, time + (high - time) * factor)
+            self._soon.start(RESIZE_MS // 3)
+        else:
+            event.ignore()  # so that a page scrolls
 
     def _time_at(self, position: QPointF) -> float | None:
         for axes in self.drawing.time_axes if self.drawing else ():

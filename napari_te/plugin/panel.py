@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import napari
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import (
     QComboBox,
     QMainWindow,
@@ -20,7 +20,6 @@ from napari_te.io.folder import MANIFEST
 from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.names import natural_key
 from napari_te.pipeline.curation import StaleEdits
-from napari_te.plots.drawing import Draw
 from napari_te.plugin import docking
 from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.exports import Exports
@@ -44,7 +43,6 @@ BADGE_TIPS = {
     "done": "Up to date.",
     "stale": "Stale: something that it depends on has changed.",
 }
-PLOTS_NAME, PLOTS_HEIGHT = "Plots", 270
 
 
 class Panel(QWidget):
@@ -69,11 +67,12 @@ class Panel(QWidget):
         self.plots.setParent(self)
         self.plots.hide()
         # Adding a layer takes twice as long while a plot is drawn, and would stall the window.
-        self.link.should_wait = lambda: self.plots.left.busy or self.plots.right.busy
+        self.link.should_wait = lambda: self.plots.busy
+        self.plots.placed.connect(self.link.fit_view_soon)
         self.data, self.cells = DataPage(viewer, session), CellsPage(session, self.link)
         self.traces, self.screening = (
             TracesPage(session, self.link),
-            ScreenPage(session, self._show_plot),
+            ScreenPage(session, self.plots),
         )
         self.pages = (self.data, self.cells, self.traces, self.screening)
         self.tabs = QTabWidget()
@@ -127,7 +126,6 @@ class Panel(QWidget):
         session.analysed.connect(self._on_analysed)
         session.reset.connect(lambda: self.tabs.setCurrentIndex(0))
         session.view_restored.connect(lambda _: self._show_last_step())
-        self.tabs.currentChanged.connect(lambda _: self._offer_plots())
         session.said.connect(self._say)
         self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
         session.edits_stale.connect(self._ask_about_edits)
@@ -147,14 +145,10 @@ class Panel(QWidget):
             self.session.worker,
             self.session.side_worker,
             self.link,
-            self.plots.left,
-            self.plots.right,
+            self.plots,
+            self.screening,
         )
-        return (
-            any(part.busy for part in workers)
-            or self.data.timer.isActive()
-            or self.screening.timer.isActive()
-        )
+        return any(part.busy for part in workers) or self.data.timer.isActive()
 
     def open_paths(self, paths: list[Path]) -> None:
         """Open a results folder or an experiment file, or add movies and tables."""
@@ -209,7 +203,7 @@ class Panel(QWidget):
         self.file_menu.addAction("New analysis", self._new)
         self.file_menu.addMenu(self.recovery.menu)
         self.file_menu.aboutToShow.connect(self.recovery.fill_menu)
-        self.file_menu.addAction("Show the plots", self._dock_plots)
+        self.file_menu.addAction("Show the plots", self.plots.reveal)
         opener = QPushButton("Save, open")
         opener.setMenu(self.file_menu)
         return opener
@@ -259,34 +253,7 @@ class Panel(QWidget):
         if self._wanted_page is not None:
             self.tabs.setCurrentIndex(self._wanted_page)
             self._wanted_page = None
-        self._offer_plots()
         self._refresh()
-
-    def _offer_plots(self) -> None:
-        """Once there are traces, but not while a table's preview needs the panel's height."""
-        analysis = self.session.analysis
-        if analysis is None or analysis.traces is None or self.plots.parent() is not self:
-            return
-        if not (analysis.of_tables and self.tabs.currentWidget() is self.data):
-            self._dock_plots()
-
-    def _dock_plots(self) -> None:
-        if self.plots.parent() is self or self.plots.parent() is None:
-            if isinstance(window := self.window(), QMainWindow):
-                # Below napari's own controls the plots would not fit a laptop's screen.
-                window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
-            dock = self.viewer.window.add_dock_widget(
-                self.plots, name=PLOTS_NAME, area="bottom", add_vertical_stretch=False
-            )
-            dock.parent().resizeDocks([dock], [PLOTS_HEIGHT], Qt.Orientation.Vertical)
-            self.destroyed.connect(dock.hide)
-            self.link.fit_view_soon()
-        self.plots.show()
-        self.plots.parent().show()
-
-    def _show_plot(self, title: str, draw: Draw) -> None:
-        self._dock_plots()
-        self.plots.show_extra(title, draw)
 
     def _refresh(self) -> None:
         session, page = self.session, self.pages[self.tabs.currentIndex()]

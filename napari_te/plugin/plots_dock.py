@@ -1,220 +1,255 @@
-"""The dock with the traces on the left and the transfer entropy on the right."""
+"""The dock with the traces on one side and the transfer entropy on the other."""
 
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from napari.utils.theme import get_theme
-from qtpy.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFileDialog,
-    QPushButton,
-    QSplitter,
-    QVBoxLayout,
-    QWidget,
-)
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QComboBox, QPushButton, QSplitter, QVBoxLayout, QWidget
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import Result
 from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
-from napari_te.plots.drawing import Draw, Drawing, Theme
-from napari_te.plugin.canvas import Canvas, Mark
-from napari_te.plugin.events import listen
+from napari_te.plots.drawing import Draw
+from napari_te.plugin.canvas import Canvas
+from napari_te.plugin.canvas_link import link_canvas
+from napari_te.plugin.export_dialog import ExportDialog
 from napari_te.plugin.forms import button, column, narrow, row
-from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.plots_place import PlotsPlace
+from napari_te.plugin.session import Session
 from napari_te.plugin.show_menu import ShowMenu
-from napari_te.report.catalogue import PLOTS, SCATTER, TRACES, Subject
+from napari_te.report.catalogue import HEAT_MAP, LINK, PLOTS, SCATTER, TRACES
+from napari_te.report.subject import Subject
 
 BY_TITLE = {plot.title: plot for plot in PLOTS}
-EXPORT_SIZE = (9, 4.8)
+STACKED_BELOW = 1.7
+"""A dock that is less wide than this, for its height, has its plots above each other."""
 
 
 class PlotsDock(QWidget):
     """The two plots, their choices, and their links to the viewer."""
 
+    placed = Signal()
+    """The plots have taken room from the movie."""
+    link_shown = Signal(int)
+
     def __init__(self, viewer: Any, session: Session) -> None:
         super().__init__()
-        self._viewer, self._session = viewer, session
+        self.viewer, self._session = viewer, session
         self._traces: Traces | None = None
         self._result: Result | None = None
         self._point: int | None = None
-        self._picking = False
+        self._link: int | None = None
+        self._left_link: int | None = None
         self._extras: dict[str, Draw] = {}
+        self._place = PlotsPlace(self, viewer, session)
+        self._place.moved.connect(self.placed)
         self.left, self.right = Canvas(), Canvas()
-        self.left_kind, self.right_kind = narrow(QComboBox()), narrow(QComboBox())
-        for plot in PLOTS:
-            (self.left_kind if plot.about == "cells" else self.right_kind).addItem(plot.title)
-        self.menu, choose = ShowMenu(self), QPushButton("Show")
-        choose.setToolTip("Choose the directions, lags and conditions to overlay.")
-        choose.setMenu(self.menu)
-        self.paper_marks = QCheckBox("Paper's rule")
-        self.paper_marks.setToolTip("Circle the times that the rule of Imaizumi et al. accepts.")
+        self.left_kind, self.right_kind, self.sort_by = (narrow(QComboBox()) for _ in range(3))
+        self.sort_by.setToolTip("Sort the cells of each condition by any column of their table.")
+        self.menu, self._choose = ShowMenu(self), QPushButton("Show")
+        self._choose.setToolTip("Choose the conditions, directions and lags to show.")
+        self._choose.setMenu(self.menu)
+        tip = "Save this plot at the size of a paper's figure, or the numbers behind it."
         self.exports = [
-            button("Export…", "Save this plot as PNG, SVG or PDF.", partial(self._ask_export, c))
-            for c in (self.left, self.right)
+            button("Export…", tip, lambda: self._export(self.left, self.left_kind)),
+            button("Export…", tip, lambda: self._export(self.right, self.right_kind)),
         ]
-        splitter = QSplitter()
-        splitter.addWidget(column(row(self.left_kind, self.exports[0]), self.left))
-        splitter.addWidget(
-            column(row(self.right_kind, choose, self.paper_marks, self.exports[1]), self.right)
+        self._splitter = QSplitter()
+        bars = (
+            row(self.left_kind, self.sort_by, self.exports[0]),
+            row(self.right_kind, self._choose, self.exports[1]),
         )
-        splitter.setSizes([400, 600])
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 2, 4, 2)
-        layout.addWidget(splitter)
-        for canvas, kind in ((self.left, self.left_kind), (self.right, self.right_kind)):
-            canvas.parentWidget().layout().setStretch(1, 1)
-            kind.parentWidget().layout().setStretch(0, 1)
+        for bar, canvas in zip(bars, (self.left, self.right), strict=True):
+            self._splitter.addWidget(side := column(bar, canvas))
+            side.layout().setStretch(1, 1)
+            bar.layout().setStretch(0, 1)
+            link_canvas(canvas, viewer, session)
             canvas.picked.connect(self._on_pick)
             canvas.time_chosen.connect(self._on_time)
-            canvas.failed.connect(session.report)
+        bars[0].layout().setStretch(1, 1)
+        self._splitter.setSizes([4300, 5700])
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 2, 4, 2)
+        layout.addWidget(self._splitter)
 
-        self.left_kind.currentIndexChanged.connect(self._draw_left)
-        for signal in (self.right_kind.currentIndexChanged, self.paper_marks.toggled):
-            signal.connect(self._draw_right)
-        self.menu.triggered.connect(self._draw_both)
+        for box in (self.left_kind, self.sort_by):
+            box.currentIndexChanged.connect(self._draw_left)
+        self.right_kind.currentIndexChanged.connect(self._draw_right)
+        self.menu.changed.connect(self._draw_both)
+        session.reset.connect(self._forget)
         session.analysed.connect(self._on_analysed)
         session.view_restored.connect(self._restore)
         session.cell_selected.connect(self._on_cell)
         session.frame_changed.connect(self._move_cursor)
         session.field_changed.connect(self._move_cursor)
-        listen(self, viewer.events.theme, self._follow_theme)
         self._on_analysed()
-        self._follow_theme()
+        self._draw_both()
+
+    @property
+    def busy(self) -> bool:
+        """Whether a newer picture is on its way."""
+        return self.left.busy or self.right.busy
+
+    def reveal(self) -> None:
+        """Bring the plots into sight."""
+        self._place.reveal()
 
     def show_extra(self, title: str, draw: Draw) -> None:
         """Show a plot that was asked for, such as the lag scan."""
-        if title not in self._extras:
-            self.right_kind.addItem(title)
         self._extras[title] = draw
-        self.right_kind.setCurrentText(title)
+        self._list_plots()
+        _choose(self.right_kind, title)
         self._draw_right()
+        self.reveal()
+
+    def show_link(self, position: int) -> None:
+        """Show a row of the result's links close up, beside the traces of its condition."""
+        self._link = position
+        self._list_plots()
+        _choose(self.right_kind, LINK.title)
+        if BY_TITLE[self.left_kind.currentText()] not in TRACES:
+            _choose(self.left_kind, TRACES[0].title)
+            self._draw_left()
+        self._draw_right()
+        self.link_shown.emit(position)
 
     def set_stale(self, traces: bool, result: bool) -> None:
         """Veil the plots whose settings have changed."""
-        for canvas, stale in ((self.left, traces), (self.right, result)):
+        for canvas, stale in ((self.left, traces), (self.right, result or traces)):
             if canvas.stale != stale:
                 canvas.stale = stale
                 canvas.update()
 
-    def export(self, canvas: Canvas, path: Path) -> None:
-        """Save a plot on white, at the size of a page's figure."""
-
-        def save(progress: Any) -> None:
-            drawing = Drawing.new(EXPORT_SIZE, dpi=300)
-            assert draw is not None
-            draw(drawing)
-            drawing.save(path, path.suffix[1:].lower())
-
-        if (draw := canvas.draw) is None:
-            return self._session.report(InputError("There is no plot to export yet."))
-        return self._session.aside(save, lambda _: self._session.said.emit(f"Saved {path}.", False))
-
-    def _ask_export(self, canvas: Canvas) -> None:
-        name, kind = QFileDialog.getSaveFileName(
-            self, "Export the plot", "figure", "PNG (*.png);;SVG (*.svg);;PDF (*.pdf)"
+    def subject(self, conditions: Sequence[str] | None = None) -> Subject:
+        """The analysis, with all that is chosen here."""
+        return Subject(
+            self._session.analysis,
+            conditions or self.menu.chosen("condition"),
+            self.menu.rows,
+            self.menu.paper_marks.isChecked(),
+            self._point,
+            self._link,
+            self.sort_by.currentData() or "",
         )
-        if name:
-            self.export(canvas, Path(name if Path(name).suffix else f"{name}.{kind[:3].lower()}"))
 
-    def _follow_theme(self) -> None:
-        colours = get_theme(self._viewer.theme)
-        background, text = colours.background.as_hex("long"), colours.text.as_hex("long")
-        is_dark = sum(colours.background.as_rgb_tuple()[:3]) < 384
-        self.left.theme = self.right.theme = (
-            Theme.dark(background, text) if is_dark else Theme(background, text)
-        )
-        self._draw_both()
+    def resizeEvent(self, event: Any) -> None:
+        stacked = self.width() < STACKED_BELOW * self.height() and self.height() > 450
+        wanted = Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal
+        if self._splitter.orientation() != wanted:
+            self._splitter.setOrientation(wanted)
+            self._splitter.setSizes([5000, 5000] if stacked else [4300, 5700])
+
+    def _export(self, canvas: Canvas, kind: QComboBox) -> None:
+        if canvas.draw is None:
+            self._session.report(InputError("There is no plot to export yet."))
+        else:
+            ExportDialog(self, self._session, kind.currentText(), canvas.draw, canvas.zoom).open()
+
+    def _forget(self) -> None:
+        self.menu.forget()
+        self._session.view.pop("exports", None)
+        self._extras = {}
+        for box in (self.left_kind, self.right_kind, self.sort_by):
+            _fill(box, {})
 
     def _on_analysed(self) -> None:
         analysis = self._session.analysis
         traces, result = (analysis.traces, analysis.result) if analysis else (None, None)
-        redraw_left = traces is not self._traces or self.left_kind.currentText() == SCATTER.title
         if traces is not self._traces:
-            for title in self._extras:
-                self.right_kind.removeItem(self.right_kind.findText(title))
             self._extras = {}
         if result is not self._result:
-            self._point = None
+            self._link, self._point = self._same_link_in(result), None
         self._traces, self._result = traces, result
-        self.menu.offer(result)
-        self._draw_right()
-        if self.left_kind.currentText() == SCATTER.title and self._point is None:
-            self.left_kind.setCurrentIndex(0)
-        elif redraw_left:
-            self._draw_left()
-        self._on_cell()
+        self.menu.offer(traces.conditions if traces else (), result)
+        self._choose.setVisible(self.menu.has_choices)
+        self._list_plots()
+        self._draw_both()
         self._move_cursor()
 
+    def _same_link_in(self, result: Result | None) -> int | None:
+        """The close-up stays on its condition and direction while the result is worked out anew."""
+        if result is None or self._result is None or self._link is None:
+            return None
+        names = ["condition", "source", "target"]
+        same = (result.links[names] == self._result.links.loc[self._link, names]).all(axis=1)
+        return int(same.idxmax()) if same.any() else None
+
+    def _list_plots(self) -> None:
+        analysis = self._session.analysis
+        plots = [own for own in PLOTS if self._traces is None or own.applies(analysis)]
+        unasked = [SCATTER] * (self._point is None) + [LINK] * (self._link is None)
+        for box, about in ((self.left_kind, "cells"), (self.right_kind, "result")):
+            titles = [own.title for own in plots if own.about == about and own not in unasked]
+            titles += list(self._extras) * (about == "result")
+            _fill(box, {title: title for title in titles})
+        cells = analysis.cells if analysis else None
+        columns = () if cells is None else cells.columns.drop(["condition", "excluded"])
+        _fill(self.sort_by, {"Sort by mean": ""} | {f"by {name}": name for name in columns})
+
     def _draw_both(self) -> None:
+        self._left_link = self._link_in_sight()
         self._draw_left()
         self._draw_right()
 
+    def _link_in_sight(self) -> int | None:
+        return self._link if self.right_kind.currentText() == LINK.title else None
+
     def _draw_left(self) -> None:
-        self._draw(self.left, self.left_kind.currentText())
+        title, link = self.left_kind.currentText(), self._left_link
+        self.sort_by.setVisible(title == HEAT_MAP.title)
+        own = (
+            [self._result.links.loc[link, "condition"]]
+            if self._result and link is not None
+            else None
+        )
+        self._draw(self.left, title, own)
 
     def _draw_right(self) -> None:
         self._draw(self.right, self.right_kind.currentText())
+        if self._left_link != (link := self._link_in_sight()):
+            self._left_link = link
+            self._draw_left()
 
-    def _draw(self, canvas: Canvas, title: str) -> None:
-        analysis = self._session.analysis
-        subject = Subject(
-            self._traces,
-            self._result,
-            analysis.calibrations if analysis else (),
-            self.menu.rows,
-            self.paper_marks.isChecked(),
-            self._point,
+    def _draw(self, canvas: Canvas, title: str, conditions: list[str] | None = None) -> None:
+        canvas.show_plot(self._extras.get(title) or BY_TITLE[title].draw(self.subject(conditions)))
+        self._session.view.update(
+            left=self.left_kind.currentText(),
+            right=self.right_kind.currentText(),
+            sort_by=self.sort_by.currentData(),
+            paper_marks=self.menu.paper_marks.isChecked(),
+            ticked=self.menu.ticks(),
         )
-        canvas.show_plot(self._extras.get(title) or BY_TITLE[title].draw(subject))
-        self._remember()
-
-    def _remember(self) -> None:
-        self._session.view = {
-            "left": self.left_kind.currentText(),
-            "right": self.right_kind.currentText(),
-            "paper_marks": self.paper_marks.isChecked(),
-            "ticked": self.menu.ticks(),
-        }
 
     def _restore(self, view: dict[str, Any]) -> None:
+        self._session.view["exports"] = dict(view.get("exports", {}))
         self.menu.set_ticks(view.get("ticked", {}))
-        self.left_kind.setCurrentText(view.get("left", ""))
-        self.right_kind.setCurrentText(view.get("right", ""))
-        self.paper_marks.setChecked(bool(view.get("paper_marks")))
+        self.menu.paper_marks.setChecked(
+            bool(view.get("paper_marks", self.menu.paper_marks.isChecked()))
+        )
+        for box, key in (
+            (self.left_kind, "left"),
+            (self.right_kind, "right"),
+            (self.sort_by, "sort_by"),
+        ):
+            _choose(box, view.get(key, ""))
         self._draw_both()
 
     def _on_pick(self, kind: str, position: int) -> None:
-        if kind == "row":
+        if kind == "link":
+            self.show_link(position)
+        elif kind == "row":
             self._point = position
-            self.left_kind.blockSignals(True)
-            self.left_kind.setCurrentText(SCATTER.title)
-            self.left_kind.blockSignals(False)
+            self._list_plots()
+            _choose(self.left_kind, SCATTER.title)
             self._draw_left()
-        elif self._traces is not None:
-            self._picking = True
-            self._session.select(Cell(**self._traces.cells.iloc[position].drop("excluded")))
-            self._picking = False
 
     def _on_cell(self) -> None:
-        at, traces = self._session.selected_row(), self._traces
-        self.left.mark = (
-            None
-            if at is None or traces is None
-            else Mark(
-                at, traces.times, dict(zip(traces.reporters, traces.values[:, at], strict=True))
-            )
-        )
-        if (
-            at is not None
-            and not self._picking
-            and BY_TITLE[self.left_kind.currentText()] not in TRACES
-        ):
+        """A cell that was picked in the movie is shown as a trace."""
+        is_ours = self.left.is_clicked or not len(self._session.selection)
+        if not is_ours and BY_TITLE[self.left_kind.currentText()] not in TRACES:
             self.left_kind.setCurrentIndex(0)
-        self.left.update()
 
     def _frame_times(self) -> np.ndarray:
         """The time on the plots of each frame of the field in the viewer."""
@@ -238,3 +273,21 @@ class PlotsDock(QWidget):
                 else None
             )
             canvas.update()
+
+
+def _fill(box: QComboBox, entries: dict[str, str]) -> None:
+    """Quietly, and keeping the choice if it is still there."""
+    chosen = box.currentData()
+    box.blockSignals(True)
+    box.clear()
+    for text, value in entries.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(max(box.findData(chosen), 0))
+    box.blockSignals(False)
+
+
+def _choose(box: QComboBox, value: str) -> None:
+    """Quietly, if it is there."""
+    box.blockSignals(True)
+    box.setCurrentIndex(at if (at := box.findData(value)) >= 0 else box.currentIndex())
+    box.blockSignals(False)

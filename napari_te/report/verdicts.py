@@ -12,13 +12,6 @@ from napari_te.model.result import Result
 from napari_te.model.timegrid import display_unit, usual_interval
 
 MOST_SPANS = 5
-LEGEND = (
-    "The line is the weighted estimate that was tested, and a time is marked where it passes the"
-    " dotted threshold. Bars show the periods in which a link was found; pooling frames finds links"
-    " that no single frame shows. Dark: the source drives the target. Lighter: it precedes it."
-    " Outlined: it only predicts it. Triangles point up for a positive sign and down for a"
-    " negative one."
-)
 _PERTURB = "Block or knock down the source, and see whether the target's response changes."
 NEXT_STEPS = {
     "": (
@@ -58,13 +51,13 @@ class Clock:
 
     def span(self, start: float, end: float) -> str:
         """Such as "2 to 9 min" or "frames 8 to 11"."""
-        return self._with_unit(self._ends(start, end), end > start)
+        return self._with_unit(self.ends(start, end), end > start)
 
     def spans(self, times: np.ndarray) -> str:
         """Rows' times, with runs of neighbours joined: "1 to 3, 8 min"."""
         slots = np.searchsorted(self.grid, np.unique(times))
         runs = np.split(self.grid[slots], np.flatnonzero(np.diff(slots) > 1) + 1)
-        text = ", ".join(self._ends(run[0], run[-1]) for run in runs[:MOST_SPANS])
+        text = ", ".join(self.ends(run[0], run[-1]) for run in runs[:MOST_SPANS])
         more = f" and {len(runs) - MOST_SPANS} later spans" * (len(runs) > MOST_SPANS)
         return self._with_unit(text, len(slots) > 1) + more
 
@@ -72,9 +65,10 @@ class Clock:
         """In the unit of time where there is one, and else in frames."""
         if self.unit in ("", "frame"):
             return f"{lag} frame{'s' * (lag > 1)}"
-        return f"{self._ends(delay, delay)} {self.unit}"
+        return f"{self.ends(delay, delay)} {self.unit}"
 
-    def _ends(self, *times: float) -> str:
+    def ends(self, *times: float) -> str:
+        """Such as "2 to 9", without the unit."""
         texts = (f"{time * self.factor + 0:.{self._digits}f}" for time in times)
         return " to ".join(dict.fromkeys(text.rstrip("0").rstrip(".") for text in texts))
 
@@ -99,7 +93,14 @@ def with_summary(result: Result) -> Result:
         lines += [f"{name}, on {cells} cells:" if len(conditions) > 1 else f"On {cells} cells:"]
         found = [row for row in periods.itertuples() if row.condition == condition]
         lines += [f"- {line}" for line in _describe_condition(found, rows, result, clock)]
-    stops = periods["reason"][periods["significant"]]
+    for title, items in remarks(result).items():
+        lines += [f"{title}:", *(f"- {item}" for item in items)]
+    return replace(result, summary="\n".join(lines))
+
+
+def remarks(result: Result) -> dict[str, list[str]]:
+    """What follows the links, by heading."""
+    clock, stops = Clock(result), result.periods.query("significant")["reason"]
     sections = {
         "Comparison": list(_describe_comparison(result, clock)),
         "Swapped-partner control": list(_describe_swapped(result, clock)),
@@ -108,58 +109,29 @@ def with_summary(result: Result) -> Result:
         ),
         "Notes": list(result.notes),
     }
-    for title, items in sections.items():
-        lines += [f"{title}:", *(f"- {item}" for item in items)] if items else []
-    return replace(result, summary="\n".join(lines))
+    return {title: items for title, items in sections.items() if items}
 
 
-def links_table(result: Result) -> pd.DataFrame:
-    """The periods that were found, as text for a page."""
-    clock, size = Clock(result), f"TE ({result.settings.unit})"
-    header = [
-        "Condition",
-        "Verdict",
-        "Period",
-        "Sign",
-        "Delay",
-        size,
-        "Adjusted p",
-        "No higher, as",
-    ]
-    rows = [
-        (
-            row.condition,
-            _claim(row) if row.significant else f"No link from {row.source} to {row.target}",
-            clock.span(row.start, row.end),
-            _sign(row),
-            clock.delay(row.lag, row.delay) if row.significant else "",
-            _size(row),
-            f"{row.p_adjusted:.2g}",
-            _reason(row),
-        )
-        for row in result.periods.itertuples()
-    ]
-    table = pd.DataFrame(rows, columns=header)
-    return table if result.links["condition"].nunique() > 1 else table.drop(columns="Condition")
-
-
-def _claim(row: Any) -> str:
+def claim_of(row: Any) -> str:
+    """Such as "SOS drives RAF", of a significant row of the links."""
     verb = "drives" if row.directed else "precedes" if row.precedes else "predicts"
     return f"{row.source} {verb} {row.target}"
 
 
-def _sign(row: Any) -> str:
+def sign_of(row: Any) -> str:
     """Only the top rung may speak of a cause."""
     words = ("activating", "inhibiting") if row.directed else ("positive", "negative")
     return words[row.sign < 0] if row.sign else ""
 
 
-def _size(row: Any, unit: str = "") -> str:
+def size_of(row: Any, unit: str = "") -> str:
+    """The transfer entropy with its interval."""
     interval = f" ({row.ci_low:.2g} to {row.ci_high:.2g})" if np.isfinite(row.ci_low) else ""
     return f"{row.te:.2g}{unit}{interval}" if np.isfinite(row.te) else ""
 
 
-def _reason(row: Any) -> str:
+def reason_of(row: Any) -> str:
+    """Why it reaches no higher rung, with the reporters' names."""
     words = row.reason.replace("the source", "{0}").replace("the target", "{1}")
     return words.format(row.source, row.target)
 
@@ -176,10 +148,11 @@ def _describe_condition(
         if not row.significant:
             yield f"No link from {row.source} to {row.target} was found at {when}."
         elif count <= MOST_SPANS:
-            size = _size(row, f" {result.settings.unit}")
+            size = size_of(row, f" {result.settings.unit}")
             delay = f", with a delay of {clock.delay(row.lag, row.delay)}" * row.precedes
-            stop = f" It stops there because {_reason(row)}." * bool(row.reason)
-            yield f"{_claim(row)} ({_sign(row)}) at {when}{delay}{size and '; TE '}{size}.{stop}"
+            stop = f" It stops there because {reason_of(row)}." * bool(row.reason)
+            claim = f"{claim_of(row)} ({sign_of(row)})"
+            yield f"{claim} at {when}{delay}{size and '; TE '}{size}.{stop}"
         elif count == MOST_SPANS + 1:
             yield f"{row.source} → {row.target} has more periods, which links.csv lists."
     directions = dict.fromkeys((link.source, link.target) for link in result.tested)
@@ -220,7 +193,7 @@ def _describe_swapped(result: Result, clock: Clock) -> Iterator[str]:
     for row in swapped[swapped["precedes"]].itertuples():
         where = f" in {row.condition}" * (result.links["condition"].nunique() > 1)
         when = clock.span(row.start, row.end)
-        yield f"Even across different cells, {_claim(row)}{where} at {when}."
+        yield f"Even across different cells, {claim_of(row)}{where} at {when}."
     if swapped["directed"].any():
         yield "The responses alone can reach the top rung here: do not rely on it at those times."
     elif swapped["significant"].any():

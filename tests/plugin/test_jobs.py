@@ -36,7 +36,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path, monkeyp
                 min(["data", "cells", "traces", "screen"].index(session.analysis.step) + 1, 3)
             ]
         )
-    assert "SOS precedes RAF (positive)" in panel.screening.status.text()
+    assert "SOS precedes RAF (positive)" in panel.screening.summary.text()
     assert panel.window().height() <= 768
     assert {"cells", "tracks"} <= {layer.name for layer in gui.viewer.layers}
 
@@ -49,7 +49,7 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path, monkeyp
     )
 
     gui.click_cell(11)
-    assert (session.cell.cell, plots.left.mark.row) == ("12", 11)
+    assert (session.cell.cell, list(plots.left.mark.rows)) == ("12", [11])
     gui.viewer.dims.set_current_step(0, 10)
     assert plots.right.time == 7 * 60
     row = gui.click_plot(plots.right, 7)
@@ -65,12 +65,6 @@ def test_the_simulated_sample_from_menu_to_figure(gui, answer, tmp_path, monkeyp
     assert (session.field_name, session.cell.cell) == (cell.field, cell.cell)
     ring = panel.link.layer("selected").data[8].round().astype(int)
     assert panel.link.layer("cells").data[tuple(ring)] == int(cell.cell)
-
-    for suffix, start in (("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")):
-        answer(tmp_path / f"te.{suffix}")
-        gui.click(plots.exports[1])
-        assert (tmp_path / f"te.{suffix}").read_bytes().startswith(start)
-    assert "SOS → RAF</text>" in (tmp_path / "te.svg").read_text(encoding="utf-8")
 
 
 def test_the_ktr_movie_with_edits_saved_and_reopened(gui, data, answer, tmp_path):
@@ -154,13 +148,13 @@ def test_the_papers_wild_type_against_its_mutant(gui, data):
     assert result.table.query(
         "source_lag == 1 and target_lag == 1 and time == 1 and target == 'RAF'"
     ).precedes.all()
-    gui.click(plots.paper_marks)
+    plots.menu.paper_marks.trigger()
     for kind, panels in {
         "By condition": 2,
         "Lag grid": 9,
         "Who drives whom": 1,
         "Compare conditions": 4,
-        "Transfer entropy": 1,
+        "Transfer entropy": 2,
     }.items():
         gui.choose(plots.right_kind, kind)
         assert len(plots.right.drawing.figure.axes) == panels

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from napari_te.model.settings.base import SECONDS_IN, Commas, Settings, setting, split_commas
 
 MAX_LAG = 20
+PAPER_LAGS = (1, 2, 3)
 BETWEEN_EVENTS = "events"
 """As a period, it stands for each one from an event to the next."""
 
@@ -59,40 +60,44 @@ class ScreenSettings(Settings):
 
     lags: Lags = setting(
         (),
-        "Lags (frames)",
-        "How many frames to look back, such as 1 or 1,2,3. Empty: up to a fifth of the movie.",
+        "Look back (frames)",
+        "The lags: by how many frames one reporter may lead another, such as 1 or 1,2,3."
+        " Empty: up to a fifth of the movie.",
         essential=True,
     )
     period: Annotated[tuple[str, ...], BeforeValidator(_periods)] = setting(
         (),
-        "Period",
+        "Only this period",
         "Test only a period that was chosen beforehand, such as 2:5, in the times of the plots;"
         " EGF:MEKi for one between events, or events for all of those."
-        " Empty: the screen finds the periods.",
+        " Empty: the periods are found.",
         essential=True,
     )
     swap_control: bool = setting(
         False,
         "Swapped-partner control",
-        "Also screen each cell against another that responds about as much. No true link is left"
+        "Also test each cell against another that responds about as much. No true link is left"
         " there, so this shows what the responses alone can fake.",
         essential=True,
     )
     as_in_paper: bool = setting(
         False,
         "As in the paper",
-        "Use the lags of Imaizumi et al., and draw their line, threshold and marks.",
+        "Look back 1, 2 and 3 frames as Imaizumi et al. did, unless you give other lags, and draw"
+        " their estimate, interval, threshold and marks.",
         essential=True,
     )
     window: int = setting(
         1,
-        "Window (frames)",
+        "Pool frames",
         "Pool this many neighbouring frames in the time course. Periods do not need it.",
         ge=1,
         le=101,
     )
     target_lags: Lags = setting(
-        (), "Target lags (frames)", "Other lags for the target's own past. Empty: as Lags."
+        (),
+        "Target's past (frames)",
+        "Other lags for the target's own past. Empty: as far as is looked back.",
     )
     given: Annotated[tuple[str, ...], Commas] = setting(
         (),
@@ -129,6 +134,10 @@ class ScreenSettings(Settings):
         1000, "Bootstrap replicates", "More give steadier p values.", ge=100, le=100_000
     )
     seed: int = setting(0, "Seed", "One seed always gives one result.", ge=0, le=2**63 - 1)
+
+    def with_paper_lags(self) -> Self:
+        """With the lags that `as_in_paper` stands for."""
+        return self.changed(lags=PAPER_LAGS) if self.as_in_paper and not self.lags else self
 
     @model_validator(mode="after")
     def _enough_replicates(self) -> Self:
