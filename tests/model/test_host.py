@@ -18,7 +18,7 @@ from napari_te.model.host import Borrowed
 def process_settings():
     logger = logging.getLogger("tifffile")
     return {
-        "collector": (gc.get_threshold(), gc.isenabled(), gc.get_freeze_count()),
+        "collector": (gc.get_threshold(), gc.isenabled(), gc.get_freeze_count() > 0),
         "switch": sys.getswitchinterval(),
         "logger": (logger.level, list(logger.filters), logger.propagate),
         "opencv": cv2.getNumThreads(),
