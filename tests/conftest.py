@@ -36,13 +36,17 @@ def _remembering():
         yield
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Results folders get an empty report. For tests that save often and look at no figure."""
-    monkeypatch.setattr(
+def leave_out_figures(patch):
+    patch.setattr(
         "napari_te.report.page.write_report",
         lambda folder, *_, **__: (folder / "report.html").touch(),
     )
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Results folders get an empty report. For tests that save often and look at no figure."""
+    leave_out_figures(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -14,9 +14,10 @@ from napari_te.model.progress import no_progress
 from napari_te.pipeline import demo
 from napari_te.pipeline.stages import FROM_MOVIES
 from tests.cli.test_commands import command
+from tests.conftest import leave_out_figures
 
 ROOT = Path(__file__).parents[1]
-QUICK_DEMO = replace(demo.DEMO, lifelike=False, cells=24, frames=20, size=192, coupling=1.5)
+QUICK_DEMO = replace(demo.DEMO, lifelike=False, cells=18, size=160, coupling=1.5)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -30,7 +31,7 @@ def blocks(page):
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
 def test_commands_and_code(page, tmp_path, monkeypatch):
-    # The full demo takes a while, and the command line's tests run it.
+    # The full demo and its figures take a while, and the command line's tests have them.
     monkeypatch.setattr(demo.simulated_experiment, "__defaults__", (QUICK_DEMO, no_progress))
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -42,7 +43,10 @@ def test_commands_and_code(page, tmp_path, monkeypatch):
         for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
             program, *words = shlex.split(line)
             expanded = [found for word in words for found in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
-            status, output = command(*expanded)
+            with monkeypatch.context() as patch:
+                if words[0] == "demo":
+                    leave_out_figures(patch)
+                status, output = command(*expanded)
             assert (program, status) == ("napari-te", 0), output
 
 

@@ -106,6 +106,7 @@ def test_a_movie_without_cells_leaves_no_folder(tmp_path):
     assert (status, "No cells found" in output, (tmp_path / "out").exists()) == (1, True, False)
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_an_unreadable_field_is_named_and_the_others_finish(small, tmp_path):
     for number, path in enumerate(small.inputs[0].files):
         shutil.copy(path, tmp_path / f"good{number}.tif")
