@@ -21,9 +21,13 @@ def menu_action(menu, start):
 
 
 class Driver:
-    """A viewer of a laptop's size, with the panel open."""
+    """A viewer of a laptop's size, with the panel open.
 
-    def __init__(self, size=(1366, 740)):
+    Software OpenGL takes 50 ms for each repaint. If `frugal`, `settle` paints only at its end.
+    """
+
+    def __init__(self, size=(1366, 740), frugal=False):
+        self._frugal = frugal
         if "NAPARI_TE_RECOVERY" not in os.environ:  # the user's own copies are left alone
             self._copies = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
             os.environ["NAPARI_TE_RECOVERY"] = self._copies.name
@@ -44,7 +48,9 @@ class Driver:
 
     def settle(self):
         """Wait until nothing is being worked out or drawn."""
-        for _ in range(3):
+        for turn in range(3):
+            if self._frugal:
+                self.canvas.window().setUpdatesEnabled(turn > 0 or not self.panel.busy)
             QApplication.processEvents()
             self.wait(lambda: not self.panel.busy)
 

@@ -36,7 +36,7 @@ def _window(qapp, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NAPARI_TE_RECOVERY", str(tmp_path_factory.mktemp("recovery")))
-        driver = Driver()
+        driver = Driver(frugal=True)
         driver.settle()
         gc.freeze()  # napari collects garbage whenever a layer is removed
         yield driver, deepcopy(driver.session.view)

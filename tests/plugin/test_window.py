@@ -151,7 +151,7 @@ def test_a_killed_process_leaves_its_copy_to_the_next_window(gui, ramp, monkeypa
         other.stdout.readline()
         assert left_behind() == []
         other.kill()
-    second = Driver()
+    second = Driver(frugal=True)
     try:
         second.settle()
         notice = second.panel.recovery
