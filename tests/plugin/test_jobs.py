@@ -1,5 +1,6 @@
 """Whole jobs in a real viewer."""
 
+import gc
 import shutil
 import threading
 
@@ -238,7 +239,7 @@ def test_a_run_can_be_cancelled_and_lose_its_layers(gui, tiny, tmp_path, monkeyp
 
     def process_when_idle():
         gui.wait(lambda: not any(thread.name == "napari-te" for thread in threading.enumerate()))
-        return [process_settings()[name] for name in ("collector", "switch", "opencv")]
+        return [gc.get_threshold(), *(process_settings()[name] for name in ("switch", "opencv"))]
 
     before, started, release = process_when_idle(), threading.Event(), threading.Event()
     find_cells = finding.find_cells
