@@ -257,11 +257,12 @@ def _analyse(files: list[str], out: Path, view: bool, **options: Any) -> None:
 
 def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
     from napari_te.report.describe import describe_traces
+    from napari_te.report.links import describe_result
     from napari_te.report.one_reporter import describe_one_reporter
 
     print(describe_traces(analysis))
     if analysis.result is not None:
-        print(analysis.result.summary)
+        print(describe_result(analysis.result))
     elif not analysis.problem:
         print(describe_one_reporter(analysis, flags=True))
     if not analysis.problem:

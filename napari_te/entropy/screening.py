@@ -43,7 +43,7 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
 
     Each rung holds the error rate `alpha` over the whole result.
     """
-    traces = without_held_values(traces)
+    traces, settings = without_held_values(traces), settings.with_paper_lags()
     # One thread keeps the order of sums, and so the result, the same on every machine.
     with one_blas_thread:
         result = _screen(traces, settings, progress, compare=True)

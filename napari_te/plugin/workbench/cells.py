@@ -17,6 +17,8 @@ from napari_te.model.timegrid import display_unit
 from napari_te.pipeline import excluding
 from napari_te.pipeline.analysis import Analysis
 from napari_te.plots.features import draw_distribution, draw_features
+from napari_te.plugin.canvas_link import link_canvas
+from napari_te.plugin.export_dialog import ExportDialog
 from napari_te.plugin.forms import button, column, narrow, row, text_label
 from napari_te.plugin.session import Session
 from napari_te.plugin.workbench.gate_canvas import GateCanvas
@@ -36,7 +38,7 @@ VIEW = "workbench"
 class CellsTab(QWidget):
     """It works only while it is shown."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, viewer: Any, session: Session) -> None:
         super().__init__()
         self._session = session
         self.cells: pd.DataFrame | None = None
@@ -67,8 +69,7 @@ class CellsTab(QWidget):
         for box in (self.kind, self.first, self.second):
             box.activated.connect(self._on_choice)
         self.canvas.drawn.connect(self._on_gate)
-        self.canvas.picked.connect(lambda _, at: session.select_rows([at]))
-        self.canvas.failed.connect(session.report)
+        link_canvas(self.canvas, viewer, session)
         self.table.chosen.connect(session.select_rows)
         session.analysed.connect(self.refresh)
         session.edited.connect(self.refresh)
@@ -115,8 +116,7 @@ class CellsTab(QWidget):
         analysis, cells, kind = self._session.analysis, self.cells, self.kind.currentText()
         self.second.setVisible(kind == SCATTER)
         features = (self.first.currentText(), self.second.currentText())[: 1 + (kind == SCATTER)]
-        colours = self._session.experiment.layout.colours
-        if (state := (id(cells), kind, features, colours, self.canvas.theme)) == self._drawn_for:
+        if (state := (id(cells), kind, features)) == self._drawn_for:
             return
         self._drawn_for, self.canvas.features = state, features if kind != COMPARISON else ()
         if analysis is None or analysis.traces is None or cells is None:
@@ -150,9 +150,8 @@ class CellsTab(QWidget):
         if not np.array_equal(rows, self._gated_rows):
             canvas.gate = None
         self.table.mark(rows)
-        canvas.marked = np.ones((0 if cells is None else len(rows), 2))
-        for at, name in enumerate(canvas.features if cells is not None else ()):
-            canvas.marked[:, at] = numbers_of(cells, name)[rows]
+        is_histogram = cells is not None and len(canvas.features) == 1
+        canvas.ticks = numbers_of(cells, canvas.features[0])[rows] if is_histogram else np.empty(0)
         canvas.update()
         for action in (self.keep, self.exclude, self.group):
             action.setEnabled(cells is not None and len(rows) > 0)
@@ -196,7 +195,8 @@ class CellsTab(QWidget):
         return session.apply(changed)
 
     def _export(self) -> None:
-        pass
+        if (draw := self.canvas.draw) is not None:
+            ExportDialog(self, self._session, self.kind.currentText(), draw).open()
 
 
 def _features(analysis: Analysis, cells: pd.DataFrame) -> list[str]:

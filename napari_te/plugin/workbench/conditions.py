@@ -18,6 +18,7 @@ from qtpy.QtWidgets import (
 from napari_te.model.errors import InputError
 from napari_te.model.settings.workbench import parse_pair
 from napari_te.pipeline.arranging import renamed
+from napari_te.plugin.canvas_link import colours_of
 from napari_te.plugin.forms import button, column, row, text_label
 from napari_te.plugin.session import Session
 
@@ -57,7 +58,7 @@ class ConditionsTab(QScrollArea):
         """Follow the analysis."""
         analysis, layout = self._session.analysis, self._session.experiment.layout
         conditions = analysis.traces.conditions if analysis and analysis.traces else ()
-        colours = dict(map(parse_pair, layout.colours))
+        colours = colours_of(self._session)
         plate = f" They come from {layout.plate.name}." if layout.plate else ""
         self.note.setText(
             f"The first condition is the reference of comparisons.{plate}"
@@ -72,7 +73,7 @@ class ConditionsTab(QScrollArea):
             widget.deleteLater()
         self._shown, self.lines = (conditions, colours), {}
         for at, name in enumerate(conditions):
-            colour = QColor(colours.get(name, "grey"))
+            colour = QColor(colours[name])
             swatch = button("", "Choose its colour.", partial(self._ask_for_colour, name, colour))
             swatch.setStyleSheet(f"QPushButton {{ background: {colour.name()}; min-width: 24px }}")
             box = QLineEdit(name)

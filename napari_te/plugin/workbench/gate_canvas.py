@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QPointF, QRectF, Qt, Signal
+from qtpy.QtCore import QPointF, QRectF, Signal
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from napari_te.model.gates import Lasso, Range
@@ -28,8 +28,8 @@ class GateCanvas(Canvas):
         self.features: tuple[str, ...] = ()
         """Those on the axes; none for a plot that takes no gate."""
         self.gate: Range | Lasso | None = None
-        self.marked = np.empty((0, 2))
-        """The selected cells' values."""
+        self.ticks = np.empty(0)
+        """The selected cells' values, below a histogram."""
         self._path: list[QPointF] = []
 
     def mousePressEvent(self, event: Any) -> None:
@@ -66,16 +66,11 @@ class GateCanvas(Canvas):
             return
         painter, box, colour = QPainter(self), self._frame(axes), QColor(self.theme.text)
         painter.setClipRect(box)
-        marked = self.marked[np.isfinite(self.marked).all(axis=1)]
-        places = self.to_widget(axes, marked).round()
-        if len(self.features) == 1:
-            painter.setPen(colour)
-            for x in np.unique(places[:, 0]).tolist():
-                painter.drawLine(QPointF(x, box.bottom()), QPointF(x, box.bottom() - RUG_PIXELS))
-        else:
-            size = 7 if len(places) < 20 else 2.5
-            painter.setPen(QPen(colour, size, Qt.PenStyle.SolidLine, Qt.PenCapStyle.SquareCap))
-            painter.drawPoints(QPolygonF([QPointF(x, y) for x, y in places.tolist()]))
+        painter.setPen(colour)
+        ticks = self.ticks[np.isfinite(self.ticks)]
+        places = self.to_widget(axes, np.stack([ticks, np.ones_like(ticks)], axis=1))
+        for x in np.unique(places[:, 0].round()).tolist():
+            painter.drawLine(QPointF(x, box.bottom()), QPointF(x, box.bottom() - RUG_PIXELS))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(colour, 1.2))
         painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), 40))

@@ -9,6 +9,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.settings.workbench import FeatureSettings
 from napari_te.plugin.forms import Form, button, column
 from napari_te.plugin.session import Session
+from napari_te.plugin.wheel import guard_wheel
 from napari_te.plugin.workbench.cells import CellsTab
 from napari_te.plugin.workbench.conditions import ConditionsTab
 
@@ -24,7 +25,7 @@ class Workbench(QWidget):
         super().__init__(owner, Qt.WindowType.Tool)
         self.setWindowTitle("Cells and gates")
         self._session = session
-        self.cells, self.conditions = CellsTab(session), ConditionsTab(session)
+        self.cells, self.conditions = CellsTab(viewer, session), ConditionsTab(session)
         self.features = Form(FeatureSettings, fold=False)
         self.apply = button("Apply", "Work the features out anew.", self._apply_features)
         settings = column(self.features, self.apply)
@@ -36,6 +37,8 @@ class Workbench(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
         layout.addWidget(self.tabs)
+        guard_wheel(self)
+        session.reset.connect(self.hide)
         self._shown: FeatureSettings | None = None
         session.edited.connect(self._follow)
         self._follow()
