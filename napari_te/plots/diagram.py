@@ -52,8 +52,12 @@ def draw_diagram(
     for axes, own in zip(grid.flat, sets, strict=True):
         axes.set_axis_off()
         axes.set(xlim=(-room[0] / 2, room[0] / 2), ylim=(-room[1] / 2, room[1] / 2))
-        half = np.minimum(room - [0, TITLE_HEIGHT * titled], [WIDEST, min(room[0], WIDEST)]) / 2
-        half[1] = min(half[1], PAIR_HEIGHT * 0.72) if is_pair else half[1]
+        half = (
+            np.minimum(room - [0, TITLE_HEIGHT * titled], [WIDEST, 0.65 * min(room[0], WIDEST)]) / 2
+        )
+        half[1] = (
+            min(room[1] - TITLE_HEIGHT * titled, 1.44 * PAIR_HEIGHT) / 2 if is_pair else half[1]
+        )
         colour = drawing.theme.condition(own[0]) if len(own) == 1 else drawing.theme.text
         if titled:
             name = condition_name(own[0], result) if len(own) == 1 else f"{len(own)} conditions"
@@ -97,7 +101,7 @@ def _draw_reporters(
     turns = np.pi * (0.5 + (1 - 2 * np.arange(count)) / count)
     ring = np.stack([np.cos(turns), np.sin(turns)], axis=1).round(9)
     ring = (2 * ring - ring.max(axis=0) - ring.min(axis=0)) / np.maximum(np.ptp(ring, axis=0), 1e-9)
-    places = ring * np.maximum(half - boxes.max(axis=0), 0.1)
+    places = ring * np.maximum(half - boxes.max(axis=0) - [0, APART], 0.1)
     box = {"boxstyle": "round,pad=0.35", "fc": theme.pale(theme.text, 0.1), "ec": theme.muted}
     for name, place in zip(names, places, strict=True):
         _write(drawing, axes, place, name, fontsize=drawing.font_size, weight="bold", bbox=box)
@@ -133,6 +137,7 @@ def _draw_link(
         periods[ranks == best.transform("min")],
     )
     drawn = highest[highest["rung"] == rung]
+    longest = (drawn["end"] - drawn["start"]).idxmax()
     _draw_arrow(axes, start, end, rung, set(drawn["sign"]), colour)
     if in_words:
         lines = [
@@ -141,13 +146,14 @@ def _draw_link(
             if len(own := highest[highest["rung"] == name])
         ]
         lines = lines if len(lines) < 3 else [lines[0], ", ".join(lines[1:])]
-        lines += [details[drawn.index[0]]] if drawn.index[0] in details and not counted else []
+        if longest in details and not counted:
+            lines.append(details[longest] + f" and {len(drawn) - 1} more" * (len(drawn) > 1))
         place, above = (start + end) / 2 + side * 0.05, side[1] > 0
         _write(drawing, axes, place, "\n".join(lines), va="bottom" if above else "top")
     else:
         mark = (f"{best.ngroups}" * counted + _signs(drawn)).strip()
         _write(drawing, axes, 0.35 * start + 0.65 * end + side * 0.09, mark)
-    drawing.targets.append((axes, "link", np.linspace(start, end, 30), np.full(30, drawn.index[0])))
+    drawing.targets.append((axes, "link", np.linspace(start, end, 30), np.full(30, longest)))
 
 
 def _draw_arrow(

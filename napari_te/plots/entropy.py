@@ -54,7 +54,7 @@ def draw_entropy(
         return _draw_heat_maps(drawing, result, rows, directions, paper_marks, remarks)
     grid = panels_for(drawing, len(directions), sharex=True, sharey=True)
     names, unit = [direction_name(*own) for own in directions], _te(result)
-    fit = max(map(drawing.width_of, names)) < drawing.room(grid[0, 0])[1]
+    fit = max(map(drawing.width_of, names)) < 0.9 * drawing.room(grid[0, 0])[1]
     for at, (axes, name) in enumerate(zip(grid.flat, names, strict=False)):
         if grid.shape[1] == 1 and fit:
             drawing.label(axes, y=f"{name}\n{unit}")  # which saves a line of the height

@@ -114,22 +114,28 @@ def draw_bars(
     style: dict[str, Any] = {"fc": fills, "ec": list(colours), "lw": 0.8, "zorder": 3}
     bars = PolyCollection(_boxes(drawing, periods, *heights), transform=transform, **style)
     axes.add_collection(bars, autolim=False)
-    centres = (periods["left"] + periods["right"]).to_numpy() / 2 * drawing.time_factor
-    inches_per_time = drawing.time_factor * drawing.room(axes)[0] / np.ptp(axes.get_xlim())
-    for row, x, y in zip(periods.itertuples() if worded else (), centres, middles, strict=False):
-        word, sign = WORDS[row.rung], SIGNS[row.sign]
-        claims = (
-            f"{short(row.source)} {word} {short(row.target)}{sign}",
-            word + sign,
-            word,
-            sign[1:],
-        )
-        room = (row.right - row.left) * inches_per_time
-        if claim := next((own for own in claims if 0.85 * drawing.width_of(own) < room), ""):
-            ink = theme.background if row.rung == "directed" else theme.text
-            style = drawing.small | {"color": ink, "fontsize": drawing.font_size - 2, "zorder": 4}
-            place: Any = {"ha": "center", "va": "center_baseline", "transform": transform}
-            axes.text(x, y, claim, clip_on=True, in_layout=False, **place, **style)
+    for row, y in zip(periods.itertuples() if worded else (), middles, strict=False):
+        _write_claim(drawing, axes, row, y, transform)
+
+
+def _write_claim(drawing: Drawing, axes: Axes, row: Any, y: float, transform: Transform) -> None:
+    """In the middle of what is in sight of its bar, also after zooming."""
+    word, sign, theme = WORDS[row.rung], SIGNS[row.sign], drawing.theme
+    claims = (f"{short(row.source)} {word} {short(row.target)}{sign}", word + sign, word, sign[1:])
+    ink = theme.background if row.rung == "directed" else theme.text
+    style = drawing.small | {"color": ink, "fontsize": drawing.font_size - 2, "zorder": 4}
+    style |= {"ha": "center", "va": "center_baseline", "transform": transform}
+    text = axes.text(0, y, "", clip_on=True, in_layout=False, **style)
+    ends, inches = np.array([row.left, row.right]) * drawing.time_factor, drawing.room(axes)[0]
+
+    def place(axes: Axes) -> None:
+        left, right = ends.clip(*axes.get_xlim())
+        room = inches * (right - left) / np.ptp(axes.get_xlim())
+        claim = next((own for own in claims if 0.85 * drawing.width_of(own) < room), "")
+        text.set(x=(left + right) / 2, text=claim)
+
+    place(axes)
+    axes.callbacks.connect("xlim_changed", place)
 
 
 def rung_entries(drawing: Drawing, periods: pd.DataFrame) -> list[Entry]:

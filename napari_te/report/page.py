@@ -52,6 +52,7 @@ def write_report(folder: Path, analysis: Analysis, formats: Sequence[str]) -> No
         "Links" if result else "Responses": _links(result) if result else _responses(analysis),
         "Features by condition": _features(analysis),
         "More figures": "".join(figures[1:]),
+        "Cells of each shape of response": _clusters(analysis),
         "Exclusions": _table(exclusions),
         "Methods": f"<p>{escape(describe_methods(analysis))}</p>",
         "Reference": f"<p>{escape(CITATION)}</p>" * (result is not None),
@@ -129,6 +130,20 @@ def _features(analysis: Analysis) -> str:
         )
     kinds = "; ".join(dict.fromkeys(tests["test"]))
     return f"{_table(pd.DataFrame(rows))}<p><small>Test: {escape(kinds)}.</small></p>"
+
+
+def _clusters(analysis: Analysis) -> str:
+    """How each condition's kept cells fall into the shapes."""
+    traces, cells = analysis.traces, analysis.cells
+    if traces is None or cells is None or len(traces.conditions) < 2:
+        return ""
+    kept, counts = cells[traces.is_kept], {}
+    for name in traces.reporters:
+        for shape, own in kept.groupby(f"{name}_cluster")["condition"]:
+            counts[f"{name} shape {shape}"] = own.value_counts().reindex(
+                traces.conditions, fill_value=0
+            )
+    return _table(pd.DataFrame(counts).reset_index(names="Condition")) if counts else ""
 
 
 def _table(table: pd.DataFrame) -> str:

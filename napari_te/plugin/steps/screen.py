@@ -1,8 +1,9 @@
 """The Results page: the links; and folded away, their reasons, the settings and the planner."""
 
 from functools import partial
+from html import escape
 
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QPushButton
 
 from napari_te.entropy.lag_scan import scan_lags
@@ -44,6 +45,7 @@ class ScreenPage(Page):
         self._plots.link_shown.connect(self.links.point_out)
         self.offers: list[QPushButton] = []
         self._offers, self.summary = column(), text_label()
+        self.summary.setTextFormat(Qt.TextFormat.RichText)
         self.notes = Fold("Notes and reasons", self.summary)
         self.figure = button(
             "Figure…", "The figure of the report, at the size that you choose.", self._export
@@ -129,7 +131,7 @@ class ScreenPage(Page):
         notes = analysis.result.summary if analysis and analysis.result else ""
         if analysis is not None and self._has_one_reporter:
             notes = self._responses(analysis)[1]
-        self.summary.setText(without_flags(notes))
+        self.summary.setText(_with_headings(without_flags(notes)))
         self.notes.setVisible(bool(notes))
         self.notes.set_title("Notes" if self._has_one_reporter else "Notes and reasons")
         for old in self.offers:
@@ -183,3 +185,10 @@ class ScreenPage(Page):
         settings = self.session.experiment.screen.with_paper_lags()
         values = self.plan_form.values()
         self.session.aside(lambda _: plan(pilot, PlanSettings(**values), settings), show)
+
+
+def _with_headings(summary: str) -> str:
+    """A paragraph for each item, under bold headings. Users' names stay text."""
+    lines = (escape(line, quote=False) for line in summary.splitlines())
+    parts = (line[2:] if line.startswith("- ") else f"<b>{line}</b>" for line in lines)
+    return "".join(f'<p style="margin: 5px 0">{part}</p>' for part in parts)
