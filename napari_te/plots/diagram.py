@@ -70,7 +70,16 @@ def draw_diagram(
             ends = _between(places[pair], boxes[pair])
             _draw_link(drawing, axes, rows, ends, colour, len(own) > 1, is_pair, details or {})
         if is_pair and found.empty:
-            _write(drawing, axes, (0, 0), "no link found", color=drawing.theme.muted)
+            is_tested = (
+                result.links["p_adjusted"][result.links["condition"].isin(own)].notna().any()
+            )
+            _write(
+                drawing,
+                axes,
+                (0, 0),
+                "no link found" if is_tested else "not tested",
+                color=drawing.theme.muted,
+            )
     if not is_pair:
         ink, reached = drawing.theme.text, [own for own in RUNGS if own in set(periods["rung"])]
         entries: list[Entry] = [

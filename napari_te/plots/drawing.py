@@ -1,6 +1,7 @@
 """What all plots share: panels, text, the time axis, saving, and what a click can hit."""
 
 import textwrap
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ LETTER_WIDTH = 0.58
 """Of the font's size, on average. Measuring text would take a renderer, and time."""
 EDITABLE_TEXT: dict[Any, Any] = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "te"}
 
+# A dock that is dragged small is crowded for all to see; napari would also pop up a warning.
+warnings.filterwarnings("ignore", "constrained_layout not applied", module=r"napari_te\.")
 _editable_text = Borrowed.setting(
     lambda: {name: matplotlib.rcParams[name] for name in EDITABLE_TEXT},
     matplotlib.rcParams.update,

@@ -55,9 +55,10 @@ class LinkRow:
 def link_rows(result: Result) -> list[LinkRow]:
     """By condition: the highest rungs first, and then the directions without a link."""
     clock, rows = Clock(result), list[LinkRow]()
+    most = len(result.links) if result.settings.period else MOST_PERIODS  # all that were asked for
     for name, links in result.links.join(result.evidence).groupby("condition", sort=False):
         label = f"{name}{' (negative control)' * (name == result.settings.control)}"
-        rows += _rows_of_condition(label, list(links.itertuples()), clock)
+        rows += _rows_of_condition(label, list(links.itertuples()), clock, most)
     return rows
 
 
@@ -99,7 +100,9 @@ def describe_result(result: Result) -> str:
     return "\n".join(lines)
 
 
-def _rows_of_condition(condition: str, links: list[Any], clock: Clock) -> Iterator[LinkRow]:
+def _rows_of_condition(
+    condition: str, links: list[Any], clock: Clock, most: int
+) -> Iterator[LinkRow]:
     found = sorted((own for own in links if own.found), key=lambda own: -_rung(own))
     by_direction: dict[tuple[str, str], list[Any]] = {}
     for link in found:
@@ -107,11 +110,10 @@ def _rows_of_condition(condition: str, links: list[Any], clock: Clock) -> Iterat
     for link in found:
         siblings = by_direction[link.source, link.target]
         place = [own.Index for own in siblings].index(link.Index)
-        # Periods that the user chose are all answered.
-        if place < MOST_PERIODS or not link.significant or len(siblings) == MOST_PERIODS + 1:
+        if place < most or len(siblings) == most + 1:
             yield _row(condition, link, clock)
-        elif place == MOST_PERIODS:
-            more = sum(own.significant for own in siblings) - MOST_PERIODS
+        elif place == most:
+            more = len(siblings) - most
             yield LinkRow(condition, f"{link.source} → {link.target}: {more} more in links.csv")
     empty = [own for own in links if (own.source, own.target) not in by_direction]
     tested = [own for own in empty if np.isfinite(own.p_adjusted)]
