@@ -6,15 +6,20 @@ Needs a display. With a folder, it also saves every step and plot there, in both
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
 
 from benchmarks.driver import Driver
+from napari_te.model.experiment import Experiment, Input
 from napari_te.pipeline.demo import simulated_experiment
+from napari_te.plugin.export_dialog import ExportDialog
 from napari_te.plugin.forms import Fold
 from napari_te.plugin.session import Cell
 from napari_te.simulate.movie import Simulation
+from napari_te.simulate.stimulated import Stimulated
 
 DOCS = Path(__file__).parent
 
@@ -36,13 +41,35 @@ def for_the_manual(gui):
     gui.click(gui.panel.run_all)
     gui.session.select(Cell("field1", "12"))
     save(gui, gui.panel.window(), DOCS / "images" / "overview.png")
+    gui.click(gui.panel.screening.figure)
+    dialog = gui.panel.findChild(ExportDialog)
+    gui.wait(lambda: not dialog.busy)
+    save(gui, dialog, DOCS / "images" / "export.png")
+    dialog.close()
     gui.open_page(gui.panel.traces)
     gui.choose(gui.panel.traces.picture, "Show RAF in colour")
     gui.click_plot(gui.plots.right, 11)
     save(gui, gui.panel.window(), DOCS / "images" / "checking.png")
+    with tempfile.TemporaryDirectory() as scratch:
+        of_tables(gui, Path(scratch) / "simulated.csv")
     for name in ("exact_te", "estimate_against_truth"):
         script, picture = DOCS / "examples" / f"{name}.py", DOCS / "images" / f"{name}.png"
         subprocess.run([sys.executable, script, picture], check=True)
+
+
+def of_tables(gui, path):
+    """Simulated traces: ERK inhibits Akt in one condition, and the other has no link."""
+    parts = []
+    for seed, (name, link) in enumerate({"EGF": -1.2, "EGF + inhibitor": 0}.items()):
+        traces = Stimulated(link=link, linked=(14, 34), size=4).sample(seed, name)
+        parts.append(replace(traces, reporters=("ERK", "Akt")).to_dataframe())
+    pd.concat(parts).to_csv(path, index=False)
+    options = {"inputs": [Input(files=path)], "time_unit": "min", "events": "EGF@8"}
+    gui.session.start_anew(lambda _: Experiment().with_options(options), until="screen")
+    gui.settle()
+    gui.open_page(gui.panel.screening)
+    gui.panel.screening.links.table.selectRow(1)
+    save(gui, gui.panel.window(), DOCS / "images" / "links.png")
 
 
 def everything(gui, folder, scratch):

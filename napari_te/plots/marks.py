@@ -50,7 +50,7 @@ def mark_frames(
             if (own := left & rows[rung].to_numpy() & (signs == sign)).any():
                 style: Any = {
                     "mfc": drawing.theme.pale(colour, FILLS[rung]),
-                    "mec": colour,
+                    "color": colour,
                     "mew": 0.9,
                 }
                 axes.plot(x[own], y[own], marker, ms=_mark_size(drawing, axes), zorder=4, **style)
@@ -62,7 +62,7 @@ def mark_papers_rule(
 ) -> None:
     """A circle on each frame that the paper's rule accepts."""
     if (own := rows["paper_rule"].to_numpy()).any():
-        style: dict[str, Any] = {"mfc": "none", "mec": colour, "mew": 0.9}
+        style: dict[str, Any] = {"mfc": "none", "color": colour, "mew": 0.9}
         axes.plot(x[own], y[own], "o", ms=1.4 * _mark_size(drawing, axes), zorder=5, **style)
 
 

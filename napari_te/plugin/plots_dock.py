@@ -277,7 +277,7 @@ class PlotsDock(QWidget):
 
 def _fill(box: QComboBox, entries: dict[str, str]) -> None:
     """Quietly, and keeping the choice if it is still there."""
-    chosen = box.currentData()
+    chosen = box.currentData() if box.count() > 1 else None  # the only entry was no choice
     box.blockSignals(True)
     box.clear()
     for text, value in entries.items():
