@@ -32,7 +32,9 @@ def command(*arguments):
 def test_the_demo_finds_the_planted_link_and_the_other_commands_follow_on(tmp_path):
     status, output = command("demo", "--out", tmp_path)
     assert status == 0
-    assert "SOS drives RAF (activating) at 2 to 9 min" in output
+    assert "SOS drives RAF activating 2 to 9 min" in " ".join(output.split())
+    summary = (tmp_path / "summary.txt").read_text(encoding="utf-8")
+    assert "SOS drives RAF (activating) at 2 to 9 min" in summary
     table = pd.read_csv(tmp_path / "te.csv")
     assert " ".join(table.columns) == TE_COLUMNS
     assert set(table[table.significant].source) == {"SOS"}

@@ -46,7 +46,7 @@ def test_the_ktr_movie(data, tmp_path):
     under = labels[kept.frame, kept.y.round().astype(int), kept.x.round().astype(int)]
     assert (under == kept.cell).mean() > 0.995
     assert (tmp_path / "te.csv").exists()
-    assert (tmp_path / "figures" / "te.png").exists()
+    assert (tmp_path / "figures" / "overview.png").exists()
 
 
 @pytest.mark.parametrize("segment", ["nuclei", "1,2"])
