@@ -187,7 +187,8 @@ def _kept(traces: Traces) -> str:
     text = f"Of {counted(len(cells), 'cell')}, {kept:,} {'was' if kept == 1 else 'were'} kept"
     if 1 < len(traces.conditions) <= MOST_NAMED:
         counts = cells["condition"][is_kept].value_counts()
-        text += f" ({listed(f'{counts.get(name, 0):,} in {name}' for name in traces.conditions)})"
+        each = ", ".join(f"{name}: {counts.get(name, 0):,}" for name in traces.conditions)
+        text += f" (by condition, {each})"
     reasons = cells["excluded"][~is_kept]
     reasons = reasons.mask(reasons.str.startswith(GATED), GATED).value_counts()
     if 0 < len(reasons) <= MOST_NAMED:

@@ -76,9 +76,10 @@ def test_a_montage_has_its_width_its_stamps_and_a_true_bar_when_cropped(analysis
 def test_the_command_exports_from_a_folder_and_knows_no_size_or_time_that_the_file_lacks(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", FIELD.movie.data.compute())
     options = {"segment": 0, "reporters": ["A=ratio:2/1", "B=ratio:4/3"], "axes": "TCYX"}
-    nte.run(tmp_path / "a.tif", out=(out := tmp_path / "out"), **options)
+    nte.run(tmp_path / "a.tif", out=(out := tmp_path / "out"), events="MEKi@4", **options)
     assert "Scale bar, 20 px." in command("movie", out, "--out", tmp_path / "a.svg")[1]
-    assert ">frame 7</text>" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+    svg = (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert (">frame 7</text>" in svg, svg.count(">MEKi</text>")) == (True, 3)
     asked = ["movie", out, "--reporter", "B", "--frames", "2,5", "--out", tmp_path / "b.tif"]
     assert command(*asked)[0] == 0
     values, masks = tifffile.imread(tmp_path / "b.tif")[1], FIELD.labels(5)
