@@ -185,7 +185,9 @@ def test_users_text_stays_text_in_every_output(tmp_path):
         cells = pd.read_csv(path, header=None, dtype=str).stack().dropna()
         assert not cells.str.match(r"[=@]|-EGF").any(), path
     assert "<script>" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert "$x_{$ → @y" in (tmp_path / "out" / "figures" / "overview.svg").read_text(encoding="utf-8")
+    assert "$x_{$ → @y" in (tmp_path / "out" / "figures" / "overview.svg").read_text(
+        encoding="utf-8"
+    )
     reopened, _ = nte.open_analysis(tmp_path / "out")
     assert ({*reopened.traces.conditions}, reopened.traces.reporters) == (
         {*names},

@@ -79,7 +79,7 @@ def test_the_command_exports_from_a_folder_and_knows_no_size_or_time_that_the_fi
     nte.run(tmp_path / "a.tif", out=(out := tmp_path / "out"), events="MEKi@4", **options)
     assert "Scale bar, 20 px." in command("movie", out, "--out", tmp_path / "a.svg")[1]
     svg = (tmp_path / "a.svg").read_text(encoding="utf-8")
-    assert (">frame 7</text>" in svg, svg.count(">MEKi</text>")) == (True, 3)
+    assert (">frame 7</text>" in svg, svg.count(">MEKi</text>")) == (True, 4)  # of frames 2 to 7
     asked = ["movie", out, "--reporter", "B", "--frames", "2,5", "--out", tmp_path / "b.tif"]
     assert command(*asked)[0] == 0
     values, masks = tifffile.imread(tmp_path / "b.tif")[1], FIELD.labels(5)
