@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from napari_te.model.settings.workbench import parse_pair
 
@@ -46,6 +46,11 @@ def mix(colour: str, other: str, share: float) -> str:
     return to_hex(tuple(share * np.array(to_rgb(colour)) + (1 - share) * np.array(to_rgb(other))))
 
 
+def legible_on(colour: str) -> str:
+    """Black or white."""
+    return "black" if np.dot(to_rgb(colour), [0.3, 0.59, 0.11]) > 0.58 else "white"
+
+
 @dataclass(frozen=True)
 class Theme:
     """The paper and the ink, and the conditions' colours."""
@@ -62,6 +67,13 @@ class Theme:
     def pale(self, colour: str, share: float) -> str:
         """As if it were this opaque."""
         return mix(colour, self.background, share)
+
+    @property
+    def diverging(self) -> LinearSegmentedColormap:
+        """For values with a sign. Zero is near the paper's colour, in a dark theme too."""
+        return LinearSegmentedColormap.from_list(
+            "", ["#2b7bd9", self.pale(self.text, 0.06), "#e0392b"]
+        )
 
     def condition(self, name: str) -> str:
         """A condition's colour. One that the theme was not given gets the next."""

@@ -155,7 +155,9 @@ def _draw_heat_maps(
             for name in ("difference", "different")
         )
         x = values.columns.to_numpy(float) * factor
-        image = crowding.draw_heat(axes, x, values.to_numpy(float), cmap="RdBu_r", norm=scale)
+        image = crowding.draw_heat(
+            axes, x, values.to_numpy(float), cmap=drawing.theme.diverging, norm=scale
+        )
         for row, found in enumerate(differs.eq(True).to_numpy()):
             axes.axhspan(row + 0.15, row + 0.52, color=drawing.theme.background, lw=0, zorder=2)
             edges = crowding.edges_of(x)[

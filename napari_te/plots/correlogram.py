@@ -67,7 +67,7 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
             frame_correlogram(drawing, axes, pair, own["lag"].max(), y=y, title=title * (row == 0))
             if as_rows:
                 values = own.pivot(index="condition", columns="lag", values=stage).loc[conditions]
-                style = {"cmap": "RdBu_r", "norm": CenteredNorm()}
+                style = {"cmap": theme.diverging, "norm": CenteredNorm()}
                 image = draw_heat(axes, values.columns.to_numpy(float), values.to_numpy(), **style)
                 drawing.colour_bar(image, axes, "Correlation" * (column == 1))
                 continue

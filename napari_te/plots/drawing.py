@@ -63,7 +63,8 @@ class Drawing:
     time_label: str = "Time"
     targets: list[tuple[Axes, str, np.ndarray, np.ndarray]] = field(default_factory=list)
     """Axes, "cell", "row" or "link", (n, 2) points, and their positions in the traces, the
-    result's table or its links. A point without an x spans the axes."""
+    result's table or its links. A point without an x spans the axes. "pooled" is for cells that
+    share a point, and so can be marked but not picked."""
     trace_panels: list[TracePanel] = field(default_factory=list)
     colour_bars: list[Colorbar] = field(default_factory=list)
     numbers: list[Callable[[], pd.DataFrame]] = field(default_factory=list)

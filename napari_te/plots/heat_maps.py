@@ -76,6 +76,9 @@ def draw_averages(drawing: Drawing, shown: Shown) -> None:
         image = draw_heat(axes, x, middles, cmap="viridis", vmin=low, vmax=high)
         drawing.colour_bar(image, axes, f"{drawing.average.title()} {shown.axis_label(reporter)}")
         drawing.averaged.append(axes)
+        heights = np.repeat(np.arange(len(groups)), list(map(len, values)))
+        places = np.stack([np.full(len(heights), np.nan), heights], axis=1)
+        drawing.targets.append((axes, "pooled", places, np.concatenate(list(groups.values()))))
         names = {"condition": np.repeat(list(groups), len(x)), "reporter": reporter}
         times = {drawing.time_label: np.tile(x, len(groups)), "cells": counts.ravel()}
         tables.append(names | times | {drawing.average: middles.ravel()})

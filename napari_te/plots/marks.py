@@ -13,6 +13,7 @@ from matplotlib.transforms import Transform
 
 from napari_te.model.result import Result
 from napari_te.model.timegrid import usual_interval
+from napari_te.plots.colours import legible_on
 from napari_te.plots.drawing import Drawing, Entry, short
 
 RUNGS = ["directed", "precedes", "significant"]
@@ -114,15 +115,16 @@ def draw_bars(
     style: dict[str, Any] = {"fc": fills, "ec": list(colours), "lw": 0.8, "zorder": 3}
     bars = PolyCollection(_boxes(drawing, periods, *heights), transform=transform, **style)
     axes.add_collection(bars, autolim=False)
-    for row, y in zip(periods.itertuples() if worded else (), middles, strict=False):
-        _write_claim(drawing, axes, row, y, transform)
+    for row, y, fill in zip(periods.itertuples() if worded else (), middles, fills, strict=False):
+        _write_claim(drawing, axes, row, y, transform, legible_on(fill))
 
 
-def _write_claim(drawing: Drawing, axes: Axes, row: Any, y: float, transform: Transform) -> None:
+def _write_claim(
+    drawing: Drawing, axes: Axes, row: Any, y: float, transform: Transform, ink: str
+) -> None:
     """In the middle of what is in sight of its bar, also after zooming."""
-    word, sign, theme = WORDS[row.rung], SIGNS[row.sign], drawing.theme
+    word, sign = WORDS[row.rung], SIGNS[row.sign]
     claims = (f"{short(row.source)} {word} {short(row.target)}{sign}", word + sign, word, sign[1:])
-    ink = theme.background if row.rung == "directed" else theme.text
     style = drawing.small | {"color": ink, "fontsize": drawing.font_size - 2, "zorder": 4}
     style |= {"ha": "center", "va": "center_baseline", "transform": transform}
     text = axes.text(0, y, "", clip_on=True, in_layout=False, **style)

@@ -70,16 +70,25 @@ def paint_mark(drawing: Drawing, mark: Mark, shape: tuple[int, int]) -> np.ndarr
             _paint_traces(ink, panel, mark.traces.times * drawing.time_factor, values, scale)
     with_lines = {panel.axes for panel in drawing.trace_panels}
     for axes, kind, points, rows in drawing.targets:
-        if kind != "cell" or axes in with_lines or not len(own := points[mark.among(rows)]):
+        if kind not in ("cell", "pooled") or axes in with_lines:
+            continue
+        if not len(own := points[mark.among(rows)]):
             continue
         x, y = axes.transData.transform(np.nan_to_num(own)).T
         (left, bottom), (right, top) = axes.bbox.get_points()
         if np.isnan(own[:, 0]).all():
-            _paint_rows(ink, (shape[0] - y).astype(int), round(left), round(right), scale)
+            _paint_rows(
+                ink,
+                (shape[0] - y).astype(int),
+                round(left),
+                round(right),
+                scale,
+                kind == "cell" and len(mark.rows) < 4,
+            )
         else:
             inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
             inside &= np.isfinite(own).all(axis=1)
-            _paint_points(ink, x[inside], shape[0] - y[inside], scale)
+            _paint_points(ink, x[inside], shape[0] - y[inside], scale, len(mark.rows) <= FEW)
     return ink
 
 
@@ -121,18 +130,20 @@ def _runs(values: np.ndarray) -> list[np.ndarray]:
     return np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if len(known) else []
 
 
-def _paint_rows(ink: np.ndarray, y: np.ndarray, left: int, right: int, scale: int) -> None:
+def _paint_rows(
+    ink: np.ndarray, y: np.ndarray, left: int, right: int, scale: int, outlined: bool
+) -> None:
     """A heat map's rows get a tick at each end, which hides none of their colour."""
     y = np.unique(y.clip(0, len(ink) - 1))
     ink[y, max(left - 3 * scale, 0) : left] = ink[y, right : right + 4 * scale] = BOLD
-    if len(y) <= FEW:
+    if outlined:
         for edge in (y - 2 * scale, y + 2 * scale):
             ink[edge.clip(0, len(ink) - 1), left:right] = BOLD
 
 
-def _paint_points(ink: np.ndarray, x: np.ndarray, y: np.ndarray, scale: int) -> None:
+def _paint_points(ink: np.ndarray, x: np.ndarray, y: np.ndarray, scale: int, ringed: bool) -> None:
     x, y = x.astype(int), y.astype(int)
-    if len(x) <= FEW:
+    if ringed:
         for centre in zip(x.tolist(), y.tolist(), strict=True):
             cv2.circle(ink, centre, 6 * scale, (BOLD,), scale, cv2.LINE_AA)
         return

@@ -60,7 +60,7 @@ def draw_traces(drawing: Drawing, shown: Shown, single_cells: bool = False) -> N
     named = len(shown.traces.conditions) > 1
     if not named and len(rows := next(iter(groups.values()))) > 1:
         average_of = f"{drawing.average} of {count_cells(len(rows))}"
-        entries = [own for own in entries if own[1] != drawing.average]
+        entries = [own for own in entries if own[1] != f"bold: {drawing.average}"]
         return drawing.legend(
             [crowding.condition_entry(drawing, next(iter(groups)), average_of), *entries]
         )
@@ -194,7 +194,7 @@ def _draw_cells(
         budget = MAX_CELLS * min(drawing.room(axes)[0] / 2.5, 1) / len(facet.groups)
         step = int(np.ceil(len(rows) / budget))
         lines = np.stack(np.broadcast_arrays(x, values[::step]), axis=2)
-        alpha = np.clip(1.6 / np.sqrt(len(lines) * len(facet.groups)), 0.15, 0.6)
+        alpha = np.clip(1.6 / np.sqrt(len(lines) * len(facet.groups)), 0.2, 0.6)
         thin = LineCollection(list(lines), colors=colour, linewidths=0.5, alpha=alpha, zorder=1)
         axes.add_collection(thin, autolim=False)
         drawing.targets.append(
@@ -231,7 +231,7 @@ def _style_entries(drawing: Drawing, shown: Shown, style: Style) -> list[Entry]:
     most, ink = max(map(len, shown.groups.values())), drawing.theme.text
     if most == 1:
         return []
-    line = Line2D([], [], color=ink, lw=2), drawing.average
+    line: Entry = (None, f"bold: {drawing.average}")
     if style == "band":
         words = "quartiles" if drawing.average == "median" else "± SEM"
         return [line, (Patch(color=ink, alpha=0.25, lw=0), words)]

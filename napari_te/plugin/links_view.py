@@ -29,8 +29,8 @@ HEADINGS = {
     "TE": "The size of the effect: the transfer entropy in that period.",
 }
 SIGNS = {"activating": "\xa0+", "positive": "\xa0+", "inhibiting": "\xa0−", "negative": "\xa0−"}
-TALLEST = 340
-"""In pixels. Beyond this the table scrolls by itself, so that what is below it stays in reach."""
+SHARE_OF_THE_WINDOW = 0.48
+"""A taller table scrolls by itself, so that what is below it stays in reach."""
 PADDING = 11
 STYLE = """
 QTableWidget { font-size: 8.5pt; border: none; }
@@ -176,10 +176,11 @@ class LinksView(QWidget):
             )
             table.setRowHeight(line, box.height() + 5)
         height = table.horizontalHeader().sizeHint().height() + sum(map(table.rowHeight, lines)) + 4
-        table.setFixedHeight(min(height, TALLEST))
+        tallest = max(round(SHARE_OF_THE_WINDOW * self.window().height()), 250)
+        table.setFixedHeight(min(height, tallest))
         policy = Qt.ScrollBarPolicy
         table.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if height > TALLEST else policy.ScrollBarAlwaysOff
+            policy.ScrollBarAsNeeded if height > tallest else policy.ScrollBarAlwaysOff
         )
 
     def _on_line(self) -> None:

@@ -48,7 +48,7 @@ class ScreenPage(Page):
         self.summary.setTextFormat(Qt.TextFormat.RichText)
         self.notes = Fold("Notes and reasons", self.summary)
         self.figure = button(
-            "Figure…", "The figure of the report, at the size that you choose.", self._export
+            "Export figure…", "The figure of the report, at the size that you choose.", self._export
         )
 
         form = self.form("screen")
@@ -72,11 +72,13 @@ class ScreenPage(Page):
         )
         self.settings = Fold("Settings", form, Fold("Covariates, control and levels", form.more))
         self._planner = Fold("Plan the next experiment", self.scan, self.plan_form, self.plan)
+        switches = row(self.as_in_paper, self.figure)
+        switches.layout().insertStretch(1)
         self.lay_out(
             self.status,
             self.links,
             self._offers,
-            row(self.as_in_paper, self.figure),
+            switches,
             self.notes,
             self.settings,
             self._planner,
