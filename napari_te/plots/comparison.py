@@ -15,6 +15,7 @@ from napari_te.plots.courses import (
     default_rows,
     direction_name,
     distinct,
+    main_rows,
     record_rows,
     rows_with,
     use_time,
@@ -41,6 +42,7 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
     pairs = pairs[pairs[["condition", "reference"]].isin(conditions).all(axis=1)]
     if pairs.empty:
         raise InputError(f"Also tick {result.comparison['reference'].iloc[0]}, the reference.")
+    rows, remarks = main_rows(result, rows, MAX_LINKS)
     reference, links = pairs["reference"].iloc[0], distinct(rows, LINK)
     rows = rows.assign(few=False)
     for _, course in rows.groupby(COURSE, sort=False):
@@ -74,7 +76,7 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
     cut = (None, f"first {MAX_LINKS} of {len(links)} links")
     found = any(own["different"].any() for own in differences)
     outcome = differs if found else (None, "no period differs")
-    drawing.legend([*entries, outcome, *[cut] * (len(links) > MAX_LINKS)])
+    drawing.legend([*entries, outcome, *remarks, *[cut] * (len(links) > MAX_LINKS)])
 
 
 def _differences(pairs: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

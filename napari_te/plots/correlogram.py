@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
@@ -9,11 +10,13 @@ from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import Result
-from napari_te.plots.courses import DIRECTION, condition_name, distinct
+from napari_te.plots.courses import DIRECTION, condition_name, distinct, main_rows
 from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, condition_entry, draw_heat, name_rows
 from napari_te.plots.drawing import Drawing, Entry, short
 
 MAX_PAIRS = 3
+LOWEST_ROW = 1.2
+"""In inches."""
 STAGES = {"before": "Each cell's level removed", "after": "Its whole response removed"}
 
 
@@ -54,13 +57,15 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
     A shared signal makes a symmetric peak. A link raises or lowers the side of its source.
     """
     rows = result.table if rows is None else rows
-    pairs, conditions = correlograms_of(result, rows), list(rows["condition"].unique())
-    grid, theme = drawing.panels(min(len(pairs), MAX_PAIRS), len(STAGES)), drawing.theme
+    conditions, count = list(rows["condition"].unique()), len(correlograms_of(result, rows))
+    most = int(np.clip(drawing.size[1] // LOWEST_ROW, 1, MAX_PAIRS))
+    pairs = correlograms_of(result, main_rows(result, rows, most)[0] if count > most else rows)
+    grid, theme = drawing.panels(len(pairs), len(STAGES)), drawing.theme
     names, as_rows = (
         [condition_name(own, result) for own in conditions],
         len(conditions) > MAX_LINES,
     )
-    for row, (pair, own) in enumerate(pairs[:MAX_PAIRS]):
+    for row, (pair, own) in enumerate(pairs):
         drawing.record(own.copy)
         for column, (stage, title) in enumerate(STAGES.items()):
             axes, y = grid[row, column], "Correlation" * (column == 0 and not as_rows)
@@ -83,5 +88,5 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
     if len(conditions) <= MAX_BANDS:
         interval = f"{100 * result.settings.confidence:g}% interval"
         entries.append((Patch(color=theme.text, alpha=0.18, lw=0), interval))
-    cut = (None, f"first {MAX_PAIRS} of {len(pairs)} pairs")
-    drawing.legend(entries + [cut] * (len(pairs) > MAX_PAIRS))
+    cut = (None, f"the clearest {len(pairs)} of {count} pairs")
+    drawing.legend(entries + [cut] * (len(pairs) < count))

@@ -65,6 +65,14 @@ def main_directions(
     return [own for own in directions if own in best], [remark]
 
 
+def main_rows(result: Result, rows: pd.DataFrame, most: int) -> tuple[pd.DataFrame, list[Entry]]:
+    """The rows of the `main_directions`, and its remark."""
+    directions, remarks = main_directions(result, rows, most)
+    if remarks:
+        rows = rows[pd.MultiIndex.from_frame(rows[DIRECTION]).isin(directions)]
+    return rows, remarks
+
+
 def direction_name(source: str, target: str) -> str:
     """Such as "SOS → RAF"."""
     return f"{short(source)} → {short(target)}"

@@ -19,6 +19,7 @@ from napari_te.plots.courses import (
     distinct,
     drawn_columns,
     main_directions,
+    main_rows,
     record_rows,
     rows_with,
     use_time,
@@ -34,7 +35,7 @@ from napari_te.plots.crowding import (
 )
 from napari_te.plots.drawing import Drawing, Entry
 
-MAX_DIRECTIONS = 6
+MAX_DIRECTIONS, MAX_OVERLAID = 6, 4
 MAX_LAGS, MAX_LANES = 5, 30
 SMALLEST_PANEL = 3
 """In square inches; a long movie needs more."""
@@ -84,10 +85,11 @@ def draw_by_condition(
         title = condition_name(condition, result) * several
         drawing.label(axes, y=_te(result) * (at % grid.shape[1] == 0), title=title)
     use_time(drawing, grid, result)
+    rows, remarks = main_rows(result, rows, MAX_OVERLAID)
     courses = Courses(drawing, result, rows, paper_marks, LINK)
     for axes, condition in zip(grid.flat, conditions, strict=False):
         courses.draw(axes, rows[rows["condition"] == condition])
-    return drawing.legend(courses.entries())
+    return drawing.legend(courses.entries() + remarks)
 
 
 def draw_lag_grid(
@@ -103,11 +105,12 @@ def draw_lag_grid(
         name = f"target lag {down[j]}" + f"\n{_te(result)}" * (j == len(down) // 2)
         drawing.label(axes, y=name * (i == 0), title=f"source lag {across[i]}" * (j == 0))
     use_time(drawing, grid, result)
+    rows, remarks = main_rows(result, rows, MAX_OVERLAID)
     courses = Courses(drawing, result, rows, paper_marks, DIRECTION)
     for (j, i), axes in np.ndenumerate(grid):
         courses.draw(axes, rows_with(rows, LAGS, (across[i], down[j])), only=())
     cut = (None, f"first {MAX_BANDS} of {len(conditions)} conditions")
-    drawing.legend(courses.entries() + [cut] * (len(conditions) > MAX_BANDS))
+    drawing.legend(courses.entries() + remarks + [cut] * (len(conditions) > MAX_BANDS))
 
 
 def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = None) -> None:

@@ -12,13 +12,13 @@ from napari_te.entropy.replicates import replicate_means
 from napari_te.model.cell_table import find_feature, numbers_of
 from napari_te.model.errors import InputError
 from napari_te.model.gates import GATED
-from napari_te.plots.drawing import Drawing, short
+from napari_te.plots.drawing import Drawing, Entry, short
 
 MOST_FEATURES, MOST_COLUMNS = 12, 3
 MOST_DOTS = 3000
 """In one panel of conditions. More only darken the same outline, and make an SVG slow."""
 MOST_BINS = 50
-AXIS_INCHES = 0.7
+AXIS_INCHES, LOWEST_ROW = 0.7, 1.2
 SKEW_FOR_LOG = 20
 """A feature whose largest value is this many times its median gets a logarithmic axis."""
 MARKERS = "oDs^vP<>X*"
@@ -35,11 +35,15 @@ def draw_features(
     clock: Clock = (1, ""),
 ) -> None:
     """A panel for each feature: small dots are cells, large ones the means of replicates."""
-    features = [find_feature(name, cells.columns) for name in features[:MOST_FEATURES]]
     kept = cells[cells["excluded"] == ""]
     if not (conditions := [name for name in conditions if name in set(kept["condition"])]):
         raise InputError("No cell is kept, so there is nothing to draw. See the exclusions.")
     across = min(len(features), MOST_COLUMNS if len(conditions) <= 8 else 1)
+    most = min(across * max(int((drawing.size[1] - AXIS_INCHES) / LOWEST_ROW), 1), MOST_FEATURES)
+    cut: list[Entry] = [(None, f"first {most} of {len(features)} features")] * (
+        len(features) > most
+    )
+    features = [find_feature(name, cells.columns) for name in features[:most]]
     grid = drawing.panels(-(-len(features) // across), across, sharex=True)
     replicates = [name for name in kept["replicate"].unique() if name]
     for axes, feature in zip(grid.flat, features, strict=False):
@@ -78,7 +82,7 @@ def draw_features(
     if replicates:
         entries.append((Line2D([], [], color=text, lw=0, marker="o", mfc="none"), "replicate"))
     entries.append((Line2D([], [], color=text, lw=2), f"mean{' of these' * bool(replicates)}"))
-    drawing.legend(entries)
+    drawing.legend([*entries, *cut])
     drawing.record(lambda: _numbers(kept, features, conditions, clock))
 
 

@@ -246,9 +246,16 @@ class PlotsDock(QWidget):
             self._draw_left()
 
     def _on_cell(self) -> None:
-        """A cell that was picked in the movie is shown as a trace."""
-        is_ours = self.left.is_clicked or not len(self._session.selection)
-        if not is_ours and BY_TITLE[self.left_kind.currentText()] not in TRACES:
+        """Cells that were picked elsewhere are shown as traces, whatever was there before."""
+        rows = self._session.selection
+        if self.left.is_clicked or self._traces is None or not len(rows):
+            return
+        if self._left_link is not None and self._result is not None:
+            condition = self._result.links.loc[self._left_link, "condition"]
+            if (self._traces.cells["condition"].iloc[rows] != condition).any():
+                self._left_link = None
+                self._draw_left()
+        if BY_TITLE[self.left_kind.currentText()] not in TRACES:
             self.left_kind.setCurrentIndex(0)
 
     def _frame_times(self) -> np.ndarray:

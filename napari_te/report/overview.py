@@ -12,7 +12,7 @@ from napari_te.plots.crowding import MAX_BANDS, MAX_LINES
 from napari_te.plots.diagram import diagram_height, draw_diagram
 from napari_te.plots.drawing import Draw, Drawing
 from napari_te.plots.entropy import MAX_DIRECTIONS, draw_entropy
-from napari_te.plots.features import draw_features
+from napari_te.plots.features import MOST_FEATURES, draw_features
 from napari_te.plots.field import draw_picture
 from napari_te.plots.heat_maps import draw_heat_map
 from napari_te.plots.shown import count_cells
@@ -77,16 +77,14 @@ def features_plot(analysis: Analysis, conditions: list[str] | None = None) -> Dr
         if tests is not None:
             tests = tests[tests[["condition", "reference"]].isin(shown).all(axis=1)]
         clock = display_unit(traces.times, traces.time_unit)
-        rows = max(int((drawing.size[1] - 0.8) / 1.2), 1)  # a low dock shows the first few
-        features = analysis.compared_features[: rows * 3 if len(shown) <= MAX_LINES else rows]
-        draw_features(drawing, cells, features, shown, tests, clock)
+        draw_features(drawing, cells, analysis.compared_features, shown, tests, clock)
 
     return draw
 
 
 def features_height(analysis: Analysis, conditions: int) -> float:
     """In inches, at the width of a page."""
-    count = min(len(analysis.compared_features), 12)
+    count = min(len(analysis.compared_features), MOST_FEATURES)
     return 0.9 + (1.6 * -(-count // 3) if conditions <= MAX_LINES else 1.5 * count)
 
 

@@ -53,7 +53,7 @@ class ScreenPage(Page):
 
         form = self.form("screen")
         self.as_in_paper = form.widgets["as_in_paper"].native  # the one that is not folded away
-        form.layout().takeRow(self.as_in_paper).labelItem.widget().deleteLater()
+        form.show_only(form.widgets.keys() - {"as_in_paper"})
         self.as_in_paper.setText("As in the paper")
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
