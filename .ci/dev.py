@@ -47,7 +47,7 @@ def create_environment(folder):
     return programs
 
 
-def install(extras):
+def install(extras, *options):
     """Install the project for editing, unless that was done since its metadata last changed."""
     programs = create_environment(ROOT / ".venv")
     declared = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "napari.yaml"))
@@ -60,7 +60,7 @@ def install(extras):
             "pip",
             "install",
             "--quiet",
-            "--no-compile",  # which takes as long as the rest, and few of the files are imported
+            *options,
             "--editable",
             f"{ROOT}[{extras}]",
         )
@@ -91,7 +91,8 @@ def test(options):
     """All checks run, beside each other, and any that fails gives a status of 1."""
     with ThreadPoolExecutor(1) as beside:
         prefix = beside.submit(with_display)
-        programs, display = install("gui,test"), prefix.result()
+        # Compiling takes as long as the rest, and the tests import few of the files.
+        programs, display = install("gui,test", "--no-compile"), prefix.result()
         captured = {"cwd": ROOT, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         checks = [
             beside.submit(subprocess.run, [programs / name, *rest], **captured)
