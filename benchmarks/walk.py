@@ -11,6 +11,7 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -112,6 +113,7 @@ class Walk:
             gone = set(self.made[0]) - set(session.experiment.edits)
             self.earlier = [(tuple(e for e in old if e not in gone), g) for old, g in self.earlier]
             self.made, self.has_discarded = (session.experiment.edits, self.made[1]), False
+            self.earlier = [old for old, new in pairwise([*self.earlier, self.made]) if old != new]
         assert self.work() == self.made, where
         if any(hand_work(session.experiment).values()):
             copies = [json.loads(path.read_text()) for path in recovery_folder().glob("*.json")]

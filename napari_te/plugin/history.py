@@ -34,9 +34,13 @@ class History:
         earlier = self._steps.pop() if self._steps else {"edits": experiment.edits[:-1]}
         return experiment.changed(**earlier)
 
-    def forget(self, edits: Collection[Edit]) -> None:
-        """These edits were discarded: no Undo brings them back."""
-        gone = set(edits)
-        for step in self._steps:
-            if "edits" in step:
-                step["edits"] = tuple(edit for edit in step["edits"] if edit not in gone)
+    def without(self, discarded: Collection[Edit], experiment: Experiment) -> Experiment:
+        """The experiment without these edits. No Undo brings them back, or stands for them."""
+        gone = set(discarded)
+        left = later = tuple(edit for edit in experiment.edits if edit not in gone)
+        for step in (step for step in reversed(self._steps) if "edits" in step):
+            earlier = tuple(edit for edit in step.pop("edits") if edit not in gone)
+            if earlier != later:
+                step["edits"] = later = earlier
+        self._steps = [step for step in self._steps if step]
+        return experiment.changed(edits=left)

@@ -1,4 +1,4 @@
-"""The guided panel: Data, Cells, Traces, Screen."""
+"""The guided panel: Data, Cells, Traces, Results."""
 
 from pathlib import Path
 from typing import Any

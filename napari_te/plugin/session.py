@@ -136,10 +136,7 @@ class Session(State):
 
     def discard(self, stale: StaleEdits) -> None:
         """Go on without the edits that no longer fit."""
-        gone = set(stale.edits)
-        self.history.forget(gone)
-        edits = [edit for edit in self.experiment.edits if edit not in gone]
-        self.set_experiment(self.experiment.changed(edits=edits))
+        self.set_experiment(self.history.without(stale.edits, self.experiment))
         self.run(self._until)
 
     def forget_fields(self) -> None:

@@ -6,6 +6,7 @@ from qtpy.QtCore import QObject
 
 import napari_te as nte
 from napari_te.model.experiment import Edit, Experiment, Input
+from napari_te.pipeline.curation import StaleEdits
 from napari_te.plugin.session import Cell, Session
 
 
@@ -50,3 +51,25 @@ def test_undo_takes_back_one_step_and_leaves_what_was_typed_since(session):
     session.worker.wait()
     assert np.flatnonzero(session.cells.excluded).tolist() == [0]
     assert session.experiment.screen.lags == (2,)
+
+
+def test_discarded_edits_leave_no_step_to_undo(session):
+    for rows in ([0], [1, 2], [3]):
+        session.add_edits(exclusions(session, rows))
+    first, *others = session.experiment.edits
+    session.discard(StaleEdits(others, ""))
+    assert session.experiment.edits == (first,)
+    session.undo()
+    assert not session.history.can_undo(session.experiment)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_an_edit_waits_for_a_save_and_does_not_cancel_it(session, tmp_path):
+    session.save(tmp_path / "out")
+    session.add_edits(exclusions(session, [4]))
+    session.worker.wait()
+    assert len(nte.read_traces(tmp_path / "out" / "traces.csv").kept().cells) == 6
+    assert (np.flatnonzero(session.cells.excluded).tolist(), session.has_unsaved_edits) == (
+        [4],
+        True,
+    )

@@ -73,7 +73,7 @@ class CellsPage(Page):
     def need(self) -> str:
         analysis = self.session.analysis
         if analysis is not None and not analysis.fields:
-            return "Tables need no outlines: go on to Screen."
+            return "Tables need no outlines: go on to Results."
         chosen = self.session.experiment.cells.segment or self.session.own_labels
         if self.drawing.stored == "" and self.drawing.layer is not None:
             return (
