@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QApplication
 from benchmarks.driver import Driver
 from napari_te.io.experiments import write_experiment
 from napari_te.pipeline.demo import simulated_experiment
+from napari_te.plugin.selection import Cell
 from napari_te.simulate.movie import Simulation
 
 
@@ -53,6 +54,7 @@ def measure(folder, simulation):
     lags = panel.screening.forms["screen"].widgets["lags"].native
     actions = {
         "click a cell": (lambda n: gui.click_image(traces["y"][n, frame], traces["x"][n, frame]),),
+        "select all cells": (lambda n: gui.session.select_rows(np.arange(n, len(traces.cells))),),
         "move the slider": (lambda n: gui.viewer.dims.set_current_step(0, n),),
         "click a trace": (lambda n: gui.click_plot(plots.left, 37 * n),),
         "click a TE point": (
@@ -64,7 +66,7 @@ def measure(folder, simulation):
     for name, arguments in actions.items():
         print(f"{name}:", answer_time(gui, *arguments), flush=True)
     print("next field:", longest_stall(gui, lambda: gui.click(panel.next_field)))
-    gui.session.select(type(gui.session.cell)(gui.session.field_name, "5"))
+    gui.session.select(Cell(gui.session.field_name, "5"))
     print("exclude a cell:", longest_stall(gui, lambda: gui.click(panel.curation.exclude)))
     print("save:", longest_stall(gui, lambda: gui.session.save(folder / "results")))
     print("reopen:", longest_stall(gui, lambda: gui.drop(folder / "results")))

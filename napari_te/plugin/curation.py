@@ -99,7 +99,7 @@ class CurationBar(QWidget):
             n_excluded = int((reasons != "").sum())
             return f"{len(reasons)} cells selected" + f", {n_excluded} excluded" * bool(n_excluded)
         if cell is None or reasons.empty:
-            return "Click a cell or a trace to check and edit it."
+            return f"Click {'a cell or ' * bool(self._session.field)}a trace to check and edit it."
         reason = reasons.iloc[0]
         cure = ". To take it back in, change the gate." * reason.startswith(GATED)
         state = f"excluded ({reason}){cure}" if reason else "kept"
@@ -124,6 +124,8 @@ class CurationBar(QWidget):
         is_here = session.cell is not None and session.cell.field == session.field_name
         for control in (self.cut, self.join):
             control.setEnabled(ready and is_one and is_here and not painting)
+        for control in (self.cut, self.join, self.repaint_button):
+            control.setVisible(session.field is not None)  # a table has no outlines
         self.repaint_button.setText("Apply" if painting else "Repaint")
         self.repaint_button.setEnabled(
             ready and session.tracked is not None and not session.tracked.field.missing

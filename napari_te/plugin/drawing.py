@@ -95,7 +95,9 @@ class Drawing(QObject):
         if self.layer is None or field is None:
             return None
         # Looking through all frames after each stroke would be slow.
-        self._frames.add(min(session.frame, field.movie.shape[0] - 1))
+        frame = min(session.frame, field.movie.shape[0] - 1)
+        if not _is_shapes(self.layer) and self.layer.ndim > 2 and np.any(self.layer.data[frame]):
+            self._frames.add(frame)
         try:
             image = _regions(self.layer, field.movie, sorted(self._frames))
             if image is None:

@@ -55,10 +55,11 @@ class InputsTable(QTableWidget):
         return {index.row() for index in self.selectedIndexes()}
 
     def _fit(self, are_tables: bool) -> None:
-        """Tables have no positions, and their preview needs the room that few rows leave."""
+        """Tables have no positions. What was read, below, needs the room that few rows leave."""
         self.setColumnHidden(list(COLUMNS).index("positions"), are_tables)
         needed = self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * self.rowCount() + 6
-        self.setFixedHeight(min(needed, HEIGHT) if are_tables else HEIGHT)
+        needed += 0 if are_tables else self.horizontalScrollBar().sizeHint().height()
+        self.setFixedHeight(min(needed, HEIGHT) if self.rowCount() else HEIGHT)
 
     def _refresh(self, force: bool = False) -> None:
         inputs = self._session.experiment.inputs

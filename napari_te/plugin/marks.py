@@ -9,7 +9,7 @@ from qtpy.QtCore import QObject, QTimer
 from napari_te.plugin.layer_data import LayerData, placed
 from napari_te.plugin.session import Session
 
-STYLE: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.07}
+STYLE: dict[str, Any] = {"face_color": "transparent", "border_color": "white", "border_width": 0.1}
 PAUSE_MS = 30
 CELLS_ACROSS = 10
 """The canvas is this many cells high when it zooms in on one."""

@@ -219,7 +219,7 @@ class Panel(QWidget):
 
     def _run_step(self) -> None:
         at = self.tabs.currentIndex()
-        if at == 0:
+        if not self.pages[at].action:
             self.tabs.setCurrentIndex(1 if self.session.field else 3)
         else:
             self._run(STEPS[at])

@@ -66,8 +66,12 @@ class CellsPage(Page):
         self.forms["cells"].offer("segment", [*names, *(pair for pair in sensors if "," in pair)])
         self.preview.setEnabled(bool(self.session.field and self.session.experiment.cells.segment))
         inputs = self.session.experiment.inputs
+        of_tables = self.session.analysis is not None and self.session.analysis.of_tables
+        are_drawn = bool(inputs) and all(is_drawn(row.labels) for row in inputs)
+        self.action = "" if of_tables else type(self).action
+        self.source.parentWidget().setHidden(of_tables)
         for part in self._finding:
-            part.setHidden(bool(inputs) and all(is_drawn(row.labels) for row in inputs))
+            part.setHidden(of_tables or are_drawn)
         self._offer_sources()
 
     def need(self) -> str:
