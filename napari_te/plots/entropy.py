@@ -27,7 +27,6 @@ from napari_te.plots.courses import (
 )
 from napari_te.plots.crowding import (
     MAX_BANDS,
-    condition_entry,
     draw_heat,
     limits_of,
     name_rows,
@@ -120,13 +119,13 @@ def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = 
     periods = marks.periods_in(periods, rows)
     in_one = len(conditions) == 1 or len(distinct(rows, COURSE[:3])) <= MAX_DIRECTIONS
     directions, remarks = main_directions(result, rows, MAX_LANES if in_one else MAX_DIRECTIONS)
-    named = len(conditions) > 1 and in_one
     if in_one:
         grid, lanes = (
             drawing.panels(),
             [[(name, *own) for name in conditions for own in directions]],
         )
-        names = [direction_name(*lane[1:]) for lane in lanes[0]]
+        several = len(conditions) > 1
+        names = [f"{own[0]}: " * several + direction_name(*own[1:]) for own in lanes[0]]
     else:
         grid = _grid_of_directions(drawing, directions, len(conditions))
         names = [condition_name(own, result) for own in conditions]
@@ -139,8 +138,7 @@ def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = 
         _draw_lanes(drawing, axes, periods, own, (-half, half))
     name_rows(drawing, grid, names)
     nothing: list[Entry] = [(None, "No link was found")] * periods.empty
-    hues = [condition_entry(drawing, own, condition_name(own, result)) for own in conditions]
-    drawing.legend(hues * named + marks.rung_entries(drawing, periods) + nothing + remarks)
+    drawing.legend(marks.rung_entries(drawing, periods) + nothing + remarks)
     drawing.record(lambda: result.links.loc[periods.index])
 
 

@@ -172,7 +172,7 @@ def _draw_cells(
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))]
     crowding = np.interp(values[rows], (edges[1:] + edges[:-1]) / 2, counts / counts.max())
     x = at + 0.4 * crowding * np.random.default_rng(0).uniform(-1, 1, len(rows))
-    size, alpha = (4, 0.45) if len(rows) > 20 else (10, 0.9)
+    size, alpha = (4, 0.45) if len(values) > 20 else (10, 0.9)
     axes.plot(x, values[rows], ".", color=colour, ms=size, mew=0, alpha=alpha)
     drawing.targets.append((axes, "cell", np.stack([x, values[rows]], axis=1), rows))
 

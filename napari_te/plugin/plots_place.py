@@ -29,7 +29,7 @@ class PlotsPlace(QObject):
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._arrange)
-        self._settled = QTimer(self)
+        self._settled = QTimer(self)  # a dock can be resized only once Qt has laid it out
         self._settled.setSingleShot(True)
         self._settled.timeout.connect(self._give_usual_height)
         # At once, so that the canvas has its size before napari fits a new layer into it.
@@ -60,7 +60,7 @@ class PlotsPlace(QObject):
         plots.parent().show()
         self._arrange()
         if is_new:
-            self._give_usual_height()
+            self._settled.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
@@ -95,8 +95,7 @@ class PlotsPlace(QObject):
         window.centralWidget().setMinimumHeight(1 if fills else 0)
         window.centralWidget().setMaximumHeight(1 if fills else NO_LIMIT)
         if not fills:
-            self._give_usual_height()
-            self._settled.start()  # once more, when Qt has made room for the canvas
+            self._settled.start()
 
     def _give_usual_height(self) -> None:
         if (window := self._window) is not None and self.is_docked and not self.fills_window:
