@@ -16,13 +16,14 @@ from napari_te.entropy.frames import pooled_correlations
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import Scan, Scores, Tests
 from napari_te.entropy.prediction import Prediction
-from napari_te.entropy.regression import fit_plain, gather, transfer_entropy
-from napari_te.entropy.sample import Sample, sum_windows
+from napari_te.entropy.regression import NEARLY_ONE, fit_plain, gather, transfer_entropy
+from napari_te.entropy.sample import Sample, mean_windows, sum_windows
 from napari_te.entropy.wild_bootstrap import Family
 from napari_te.model.result import DIFFERENCE_COLUMNS, Link
 from napari_te.model.settings.screening import ScreenSettings
 
 MAX_CONDITIONS_FOR_ALL_PAIRS = 8
+"""They make 28 pairs. More conditions are each compared with the first alone."""
 NO_ESTIMATE = "a condition has no estimate"
 WITHIN_SPREAD = "the cells differ, but no more than the replicates or fields of one condition do"
 
@@ -115,7 +116,7 @@ def compare_frames(
     settings: ScreenSettings,
 ) -> pd.DataFrame:
     """The difference in nats at each time, with the verdict of the period that covers it."""
-    times = sum_windows(samples[0].timeline.times, settings.window) / settings.window
+    times = mean_windows(samples[0].timeline.times, settings.window)
     found: dict[tuple, list] = {}
     for row in periods[periods["found"]].itertuples():
         found.setdefault((row.condition, row.reference, row.source, row.target), []).append(row)
@@ -139,7 +140,7 @@ def estimate_replicates(
     samples: Sequence[Sample], links: Sequence[Link], window: int
 ) -> pd.DataFrame | None:
     """Transfer entropy in nats within each replicate, or None where none are named."""
-    tables, times = [], sum_windows(samples[0].timeline.times, window) / window
+    tables, times = [], mean_windows(samples[0].timeline.times, window)
     for sample in samples:
         for replicate in filter(None, pd.unique(sample.replicates)):
             own = sample.replicates == replicate
@@ -193,7 +194,7 @@ def _frame_strengths(sample: Sample, link: Link, window: int) -> Strength:
         fit = fit_plain(*gather(sample, link.terms, frames), link.source_lag)
         correlations = pooled_correlations(fit, window)
         sizes.append(np.linalg.norm(correlations, axis=1))
-        influence = sum_windows(sample.sum_units(fit.influence()), window) / window
+        influence = mean_windows(sample.sum_units(fit.influence()), window)
         outward = divide(correlations, sizes[-1][:, None])
         influences.append(np.einsum("tk,tkn->tn", outward, influence))
     return _strength(sample, np.concatenate(sizes), np.concatenate(influences))
@@ -201,7 +202,7 @@ def _frame_strengths(sample: Sample, link: Link, window: int) -> Strength:
 
 def _strength(sample: Sample, correlations: np.ndarray, influence: np.ndarray) -> Strength:
     """By the linearised jackknife, from each flipped unit's (row, unit) influence."""
-    correlations = correlations.astype(float).clip(-1 + 1e-12, 1 - 1e-12)
+    correlations = correlations.astype(float).clip(-NEARLY_ONE, NEARLY_ONE)
     influence = influence / (1 - correlations**2)[:, None]
     units = highest_level(sample)[1]
     sizes, order = np.bincount(units), np.argsort(units, kind="stable")

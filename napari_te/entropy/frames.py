@@ -7,13 +7,12 @@ import numpy as np
 from napari_te.entropy.gaussian_bootstrap import GaussianBootstrap, percentile_interval, threshold
 from napari_te.entropy.least_squares import divide, factorise
 from napari_te.entropy.regression import Fit, fit_plain, fit_robust, gather, transfer_entropy
-from napari_te.entropy.sample import Sample, sum_windows
+from napari_te.entropy.sample import Sample, mean_windows, sum_windows
 from napari_te.entropy.wild_bootstrap import flipped_sums
 from napari_te.model import reasons
+from napari_te.model.measurements import Columns
 from napari_te.model.result import Link
 from napari_te.model.settings.screening import ScreenSettings
-
-Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,13 @@ def follow_link(
         }
         blocks.append(block)
     joined = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-    tests = [joined.pop(name) for name in ("te_adjusted", "chi2", "signs")]
-    return Course(link, joined, tests[0], tests[1], tests[2], largest)
+    tests = {name: joined.pop(name) for name in ("te_adjusted", "chi2", "signs")}
+    return Course(link, joined, largest=largest, **tests)
 
 
 def pooled_correlations(fit: Fit, window: int) -> np.ndarray:
     """(window, source lag); NaN where a frame has no estimate."""
-    return sum_windows(np.where(fit.valid[:, None], fit.correlations, np.nan), window) / window
+    return mean_windows(np.where(fit.valid[:, None], fit.correlations, np.nan), window)
 
 
 def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarray]:
@@ -125,7 +124,7 @@ def _pool_frames(
 ) -> Columns:
     """Average the correlations over each window; the paper's columns stay its middle frame's."""
     window = settings.window
-    correlations = sum_windows(fit.correlations, window) / window
+    correlations = mean_windows(fit.correlations, window)
     middle = slice((window - 1) // 2, (window - 1) // 2 + len(correlations))
     pooled = {name: values[middle].copy() for name, values in frames.items()}
     for offset in range(window):
@@ -133,7 +132,7 @@ def _pool_frames(
         pooled["reason"] = np.where(pooled["reason"] == "", causes, pooled["reason"])
 
     # A cell's frames are not independent, so the interval resamples whole cells.
-    influence = sum_windows(sample.sum_units(fit.influence()), window) / window
+    influence = mean_windows(sample.sum_units(fit.influence()), window)
     replicates = transfer_entropy(correlations[:, :, None] + flipped_sums(influence, signs))
     low, high = percentile_interval(replicates, settings.confidence)
     te = transfer_entropy(correlations)

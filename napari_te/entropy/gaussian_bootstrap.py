@@ -53,6 +53,7 @@ class GaussianBootstrap:
 
 def percentile_interval(replicates: np.ndarray, confidence: float) -> np.ndarray:
     """(2, rows): the central share of each row of replicates, which are sorted in place."""
+    # These are numpy's "hazen" quantiles, from one vectorised sort instead of its partitions.
     replicates.sort(axis=1)
     position = max((1 - confidence) / 2 * replicates.shape[1] - 0.5, 0)
     index, part = int(position), position % 1

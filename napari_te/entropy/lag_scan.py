@@ -10,7 +10,7 @@ from napari_te.entropy.lag_choice import base_links, longest_delay
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import Scan, Tests
 from napari_te.entropy.prediction import Prediction
-from napari_te.entropy.regression import Fit, gather, robust_weights
+from napari_te.entropy.regression import Fit, gather, in_nats, robust_weights
 from napari_te.entropy.sample import Sample, split_conditions
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.tampering import without_held_values
@@ -83,8 +83,8 @@ def _cumulative_entropy(sample: Sample, link: Link, longest: int, span: range) -
     source, terms = sample.weights[link.source], [*link.known, (link.target, 0)]
     values = source.deviations * source.trust
     sums, counts = np.zeros((2, longest))
+    lags = np.arange(1, longest + 1)
     for frames in sample.blocks(span=span):
-        lags = np.arange(1, longest + 1)
         within = lags <= sample.timeline.history[frames, None]
         past = values[(frames[:, None] - lags).clip(0)] * within[:, :, None]
         known, target = np.split(gather(sample, terms, frames)[0], [-1], axis=1)
@@ -94,8 +94,7 @@ def _cumulative_entropy(sample: Sample, link: Link, longest: int, span: range) -
         weights = (fit.dof * fit.valid)[:, None] * within
         sums += (weights * fit.correlations).sum(axis=0)
         counts += weights.sum(axis=0)
-    explained = np.cumsum(divide(sums, counts) ** 2 - divide(1.0, counts))
-    return -0.5 * np.log1p(-np.minimum(explained, 1 - 1e-12))
+    return in_nats(np.cumsum(divide(sums, counts) ** 2 - divide(1.0, counts)))
 
 
 def _describe(saturated: int, longest: int) -> str:

@@ -8,6 +8,8 @@ REDUNDANT = 1e-10
 """A column is dropped when the earlier ones leave less than this share of its variance."""
 ROUNDING = 1e-24
 """A variance below this share of the mean square is rounding error."""
+TINY = 1e-300
+"""Stands in for a 0 that would give an infinite or undefined result."""
 
 
 def divide(

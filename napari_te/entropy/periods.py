@@ -7,6 +7,7 @@ on each z keeps the many short periods from using up the level (Dümbgen and Spo
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,8 +20,9 @@ def lag_bands(longest: int) -> list[range]:
     ends = [0, 1, 2]
     while ends[-1] < longest:
         ends.append(ends[-1] + ends[-2])
-    pairs = zip(ends, ends[1:], strict=False)  # noqa: RUF007
-    return [range(last + 1, min(end, longest) + 1) for last, end in pairs if last < longest]
+    return [
+        range(last + 1, min(end, longest) + 1) for last, end in pairwise(ends) if last < longest
+    ]
 
 
 def period_lengths(n_frames: int) -> list[int]:

@@ -17,6 +17,8 @@ USUAL_FRAMES = 60
 CELL_COUNTS = np.unique(np.geomspace(8, 10_000_000, 1500).astype(int))
 FITTED = 4
 """The mean, two levels and a lag of the target are fitted at each time, and cost as many cells."""
+ENOUGH_REPLICATES = 100_000
+"""None is drawn for a plan, but the settings refuse a small alpha with few."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,8 @@ class Design:
             effect = self.effects[0] * np.sqrt(self.duration / window)
             predicts = np.maximum(predicts, _power(effect, alpha / 2 / rows, window))
         signed = _power(self.effects[2], 2 * alpha, self.duration)
-        return predicts, np.minimum(predicts, ordered) * signed * (
-            self.effects[1] > SMALLEST_EFFECT
-        )
+        is_read = self.effects[1] > SMALLEST_EFFECT
+        return predicts, np.minimum(predicts, ordered) * signed * is_read
 
     def _critical(self) -> float:
         """The scan's, by Bonferroni: its overlap makes up for the half of the level that it has."""
@@ -136,7 +137,7 @@ def _clearest_link(pilot: Result, alpha: float) -> tuple[Design, str]:
     # Such a z is scaled by the scores' squares, which hold the effect too.
     effects = z / np.sqrt(np.maximum(best["n_cells"] - FITTED - z**2, 1))
     directions = len(pilot.links[["condition", "source", "target"]].drop_duplicates())
-    settings = pilot.settings.changed(alpha=alpha, replicates=100_000)
+    settings = pilot.settings.changed(alpha=alpha, replicates=ENOUGH_REPLICATES)
     design = Design(
         effects, max(best["frames"], 1), pilot.table["time"].nunique(), directions, settings
     )

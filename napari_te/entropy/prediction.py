@@ -9,12 +9,20 @@ from scipy import special
 
 from napari_te.entropy.least_squares import centre, divide, factorise
 from napari_te.entropy.periods import Scores
-from napari_te.entropy.regression import SPARE_CELLS, gather, robust_weights, transfer_entropy
+from napari_te.entropy.regression import (
+    NOTHING_LEFT,
+    SPARE_CELLS,
+    gather,
+    robust_weights,
+    transfer_entropy,
+)
 from napari_te.entropy.sample import Sample, running_sums
 from napari_te.model.result import Link
 
 LAGS_TRIED_IN_A_BAND = 5
 """This gives a delay to within a tenth of itself."""
+LARGEST_CORRELATION = 1 - 1e-6
+"""Single precision can still tell it from 1, whose interval would be undefined."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,7 @@ def measure_effect(
     at = int(np.abs(correlations).argmax())
     if not (counts := found.counts[at]).any():
         return Effect(lags[at], 0, np.nan, np.nan, np.nan)
-    size = min(abs(correlations[at]), 1 - 1e-6)
+    size = min(abs(correlations[at]), LARGEST_CORRELATION)
     quantile = special.stdtrit(max(np.count_nonzero(influence[at]) - 1, 1), (1 + confidence) / 2)
     reach = quantile * np.linalg.norm(influence[at]) / (1 - size**2)
     ends = np.tanh(np.arctanh(size) + np.array([0, -reach, reach])).clip(0)
@@ -138,8 +146,8 @@ def _correlate(
 
     counts, n_known = present.sum(axis=2), factors.kept[:, :-1].sum(axis=1, keepdims=True)
     lost = np.rint(share.sum(axis=1, keepdims=True)) + n_known + levels.any(axis=2)
-    # Single precision leaves about this much of a source that repeats what is known.
-    valid = (counts - lost > SPARE_CELLS) & (lengths[0] > 1e-8 * before) & (lengths[1] > 0)
+    is_new = lengths[0] > NOTHING_LEFT * before  # or else the source repeats what is known
+    valid = (counts - lost > SPARE_CELLS) & is_new & (lengths[1] > 0)
     for own, length in zip((tested, target), lengths, strict=True):
         own *= divide(valid, np.sqrt(length))[:, :, None]
     squares = (np.square(tested) + np.square(target)) / 2

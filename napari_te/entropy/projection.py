@@ -20,6 +20,8 @@ POWER_STEPS = 12
 """Of the power method, which finds a component that stands out within a few."""
 RIDGE = 1e-6
 """Lets a cell with fewer frames than shapes be fitted; nothing is left of it."""
+SAME_SHAPE = 1e-4
+"""A shape of unit length that adds less than this to the others adds only rounding error."""
 
 
 class Projection:
@@ -117,7 +119,7 @@ def _orthonormal(shapes: list[np.ndarray]) -> np.ndarray:
     """(time, shape), without the shapes that others repeat."""
     columns = np.array(shapes, float).T
     basis, sizes, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
-    return basis[:, sizes > 1e-4]
+    return basis[:, sizes > SAME_SHAPE]
 
 
 def _outer_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -12,6 +12,10 @@ from napari_te.model.result import Link, Term
 SPARE_CELLS = 3
 """Cells needed beyond one for each coefficient and the mean."""
 ONE_GROUP = np.array([0])
+NEARLY_ONE = 1 - 1e-12
+"""A perfect correlation is cut to this, so that its transfer entropy stays finite."""
+NOTHING_LEFT = 1e-8
+"""Of a variance. Single precision leaves about this much of what a fit explains exactly."""
 
 
 def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +96,7 @@ class Fit:
             reasons.FEW_CELLS: ~self.enough,
             "the target is constant": total == 0,
             "the source is constant or repeats what is known": self.n_tested == 0,
-            "the target's own past determines it": left <= 1e-8 * total,
+            "the target's own past determines it": left <= NOTHING_LEFT * total,
         }
         exact = "the source's past determines the target exactly"
         return np.select(list(causes.values()), list(causes), exact).astype(object)
@@ -113,4 +117,9 @@ def fit_robust(sample: Sample, link: Link, frames: np.ndarray, columns: np.ndarr
 
 def transfer_entropy(correlations: np.ndarray) -> np.ndarray:
     """In nats, from partial correlations along the second axis."""
-    return -0.5 * np.log1p(-np.minimum(np.square(correlations).sum(axis=1), 1 - 1e-12))
+    return in_nats(np.square(correlations).sum(axis=1))
+
+
+def in_nats(explained: np.ndarray) -> np.ndarray:
+    """The transfer entropy of a source that explains this share of what was unexplained."""
+    return -0.5 * np.log1p(-np.minimum(explained, NEARLY_ONE))

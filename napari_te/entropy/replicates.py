@@ -14,6 +14,9 @@ COLUMNS = [
 NO_TEST = "none: each condition needs two named replicates or more"
 NO_SPREAD = "none: the replicates do not vary"
 PAIRED, WELCH = "paired t-test", "Welch's t-test"
+CONFIDENCE = 0.95
+ROUNDING = 1e-12
+"""Means that differ by no more than this share of their size are the same."""
 
 
 def replicate_means(cells: pd.DataFrame, feature: str) -> pd.DataFrame:
@@ -55,12 +58,12 @@ def _test(own: pd.Series, other: pd.Series) -> dict[str, float | str]:
 
     is_paired = set(own.index) == set(other.index)
     parts = [own - other] if is_paired else [own, other]
-    if max(np.ptp(part) for part in parts) <= 1e-12 * max(own.abs().max(), other.abs().max()):
+    if max(np.ptp(part) for part in parts) <= ROUNDING * max(own.abs().max(), other.abs().max()):
         return {"test": NO_SPREAD}
     if is_paired:
         outcome = stats.ttest_1samp(parts[0], 0)
     else:
         outcome = stats.ttest_ind(own, other, equal_var=False)
-    low, high = outcome.confidence_interval(0.95)
+    low, high = outcome.confidence_interval(CONFIDENCE)
     test = PAIRED if is_paired else WELCH
     return {"ci_low": low, "ci_high": high, "p": outcome.pvalue, "test": test}

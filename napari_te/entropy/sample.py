@@ -86,11 +86,16 @@ class Sample:
 
 def split_conditions(traces: Traces, names: Sequence[str], timeline: Timeline) -> list[Sample]:
     """A sample of the kept cells of each condition. The order of the cells does not matter."""
-    order = traces.cell_order()
-    order = order[traces.is_kept[order]]
+    order = kept_in_order(traces)
     conditions = traces.cells["condition"].to_numpy()[order]
     groups = [order[conditions == condition] for condition in traces.conditions]
     return [Sample(traces, rows, names, timeline) for rows in groups if len(rows)]
+
+
+def kept_in_order(traces: Traces) -> np.ndarray:
+    """The positions of the kept cells, by field and name."""
+    order = traces.cell_order()
+    return order[traces.is_kept[order]]
 
 
 def running_sums(values: np.ndarray) -> np.ndarray:
@@ -104,6 +109,11 @@ def sum_windows(values: np.ndarray, window: int) -> np.ndarray:
     """The sum over each run of `window` frames (first axis)."""
     n_windows = len(values) - window + 1
     return sum((values[i : i + n_windows] for i in range(1, window)), start=values[:n_windows])
+
+
+def mean_windows(values: np.ndarray, window: int) -> np.ndarray:
+    """The mean over each run of `window` frames (first axis)."""
+    return sum_windows(values, window) / window
 
 
 def _run_starts(codes: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from napari_te.entropy.sample import sum_windows
+from napari_te.entropy.least_squares import TINY
+from napari_te.entropy.sample import mean_windows
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.tampering import without_held_values
 from napari_te.model.result import LINK, Result, Scatter
@@ -20,7 +21,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
     traces = without_held_values(traces)
     entry, window, timeline = result.table.iloc[row], result.settings.window, Timeline.of(traces)
     link = next(own for own in result.tested if own.names() == entry[LINK].to_dict())
-    centres = sum_windows(timeline.times, window) / window
+    centres = mean_windows(timeline.times, window)
     at = int(nearest_slots(centres, entry["time"])) + (window - 1) // 2
     columns = np.stack([traces[name][:, timeline.frames[at - lag]] for name, lag in link.terms], 1)
     own = (traces.cells["condition"] == entry["condition"]).to_numpy() & traces.is_kept
@@ -28,7 +29,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
     centred = columns[cells] - columns[cells].mean(axis=0)
     known, rest = np.split(centred, [len(link.known)], axis=1)
     rest = rest - known @ np.linalg.lstsq(known, rest)[0]
-    strength = np.abs(rest[:, -1] @ rest[:, :-1]) / (np.linalg.norm(rest[:, :-1], axis=0) + 1e-300)
+    strength = np.abs(rest[:, -1] @ rest[:, :-1]) / (np.linalg.norm(rest[:, :-1], axis=0) + TINY)
     lag = int(strength.argmax()) + 1
 
     factor, unit = display_unit(traces.times, traces.time_unit)

@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from napari_te.entropy.least_squares import divide
+from napari_te.entropy.sample import kept_in_order
 from napari_te.model.traces import Traces
+
+SWAP_STREAM = 3
+"""Of the seed's random numbers. The bootstraps have 0 to 2."""
 
 
 def swap_partners(traces: Traces, seed: int = 0) -> Traces:
@@ -14,9 +18,8 @@ def swap_partners(traces: Traces, seed: int = 0) -> Traces:
     The cells are ranked by that response and dealt among their neighbours, so that no two
     reporters stay in one cell. A field of fewer cells than reporters borrows from the next.
     """
-    random, n_reporters = np.random.default_rng([seed, 3]), len(traces.reporters)
-    order = traces.cell_order()
-    order = order[traces.is_kept[order]]
+    random, n_reporters = np.random.default_rng([seed, SWAP_STREAM]), len(traces.reporters)
+    order = kept_in_order(traces)
     values = np.full(traces.values.shape, np.nan)
     cells = traces.cells.iloc[order]
     for own in cells.groupby("condition", sort=False).indices.values():

@@ -3,22 +3,32 @@
 All three let the past of one reporter tell what the other's shows late, which reads as a direction.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from napari_te.entropy.least_squares import TINY
 from napari_te.model.traces import Traces
 
 MOST_VALUES = 50_000
 """Of a reporter, that are looked at to tell how it was made."""
 BEYOND_CHANCE = 5
 """Exact ties must be this many times as common as the smallest steps that the rounding allows."""
-FEWEST = 10
+SMALLEST_STEPS = 2.5
+"""In units of the rounding: steps of one and of two, with room for floating point."""
+BEND_BY_ROUNDING = 2.01
+"""In the same units: the largest second difference of three rounded values on a line."""
+SINGLE_PRECISION = 1e-7
+FEWEST_TIES, FEWEST_BENDS, FEWEST_SEGMENTS = 10, 100, 30
+"""Among fewer, chance alone can look like tampering."""
 HARMLESS = 0.02
 """Fewer held or interpolated values than this share shift a trace by too little to matter."""
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 12, 32  # steps
+SLOWEST_PERIOD = 5
+"""In frames, of the top of the spectrum. Slower changes are mostly the cells' own."""
 NOTCH = 0.15
 """Measured noise has a spectrum whose top is nearly level. Any smoothing cuts a notch into it."""
 
@@ -78,19 +88,19 @@ def _share_of_ties(sizes: np.ndarray, within: float = 0) -> float:
     ties, others = np.sum(sizes <= within), sizes[sizes > within]
     if not len(others):
         return 0
-    chance = np.sum(others <= 2.5 * max(others.min(), within))
-    return float(ties / len(sizes)) if ties >= max(FEWEST, BEYOND_CHANCE * chance) else 0
+    chance = np.sum(others <= SMALLEST_STEPS * max(others.min(), within))
+    return float(ties / len(sizes)) if ties >= max(FEWEST_TIES, BEYOND_CHANCE * chance) else 0
 
 
 def _is_interpolated(values: np.ndarray) -> bool:
     """Do many values lie on the line between their neighbours, to within the rounding?"""
     steps = np.diff(values)
     sloping = (steps[:, 1:] != 0) & np.isfinite(steps[:, 1:] + steps[:, :-1])
-    if len(bends := np.abs(np.diff(steps))[sloping]) < FEWEST**2:
+    if len(bends := np.abs(np.diff(steps))[sloping]) < FEWEST_BENDS:
         return False
     levels = np.unique(values[np.isfinite(values)])
-    rounding = max(np.diff(levels).min(), 1e-7 * np.abs(levels).max())
-    return _share_of_ties(bends, 2.01 * rounding) >= HARMLESS
+    rounding = max(np.diff(levels).min(), SINGLE_PRECISION * np.abs(levels).max())
+    return _share_of_ties(bends, BEND_BY_ROUNDING * rounding) >= HARMLESS
 
 
 def _is_smoothed(values: np.ndarray) -> bool:
@@ -98,8 +108,9 @@ def _is_smoothed(values: np.ndarray) -> bool:
         return False
     segments = sliding_window_view(np.diff(values), length, axis=1)[:, :: length // 3]
     segments = segments[np.isfinite(segments).all(axis=2) & (np.ptp(segments, axis=2) > 0)]
-    if len(segments) < 3 * FEWEST:
+    if len(segments) < FEWEST_SEGMENTS:
         return False
-    power = np.abs(np.fft.rfft(segments * np.hanning(length + 2)[1:-1])[:, -(-length // 5) :]) ** 2
-    spectrum = np.mean(power / (power.sum(axis=1, keepdims=True) + 1e-300), axis=0)
+    top = math.ceil(length / SLOWEST_PERIOD)
+    power = np.abs(np.fft.rfft(segments * np.hanning(length + 2)[1:-1])[:, top:]) ** 2
+    spectrum = np.mean(power / (power.sum(axis=1, keepdims=True) + TINY), axis=0)
     return bool(spectrum.min() < NOTCH * spectrum.max())

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_te.entropy.correlogram import correlogram
 from napari_te.entropy.evidence import Condition, Evidence, Pair
-from napari_te.entropy.frames import Columns, Course
+from napari_te.entropy.frames import Course
 from napari_te.entropy.ladder import (
     DRIVES,
     NONE,
@@ -22,9 +22,10 @@ from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import lag_bands
 from napari_te.entropy.prediction import measure_effect, some_lags
 from napari_te.entropy.projection import Projection
-from napari_te.entropy.sample import sum_windows
+from napari_te.entropy.sample import mean_windows
 from napari_te.entropy.wild_bootstrap import as_chi2, as_z
 from napari_te.model import reasons
+from napari_te.model.measurements import Columns
 from napari_te.model.result import Link
 from napari_te.model.settings.screening import ScreenSettings
 
@@ -145,7 +146,7 @@ def _frame_rows(
     settings: ScreenSettings,
 ) -> Columns:
     window, lag, family = settings.window, course.link.source_lag, evidence.prediction
-    times = sum_windows(own.sample.timeline.times, window) / window
+    times = mean_windows(own.sample.timeline.times, window)
     statistics = as_z(course.chi2, lag) - evidence.frame_offset
     # The estimate at which this row would just pass, given its own standard error.
     passing = as_chi2(family.critical + evidence.frame_offset, lag)
@@ -159,11 +160,8 @@ def _frame_rows(
     for verdict in sorted(covering, key=lambda verdict: verdict.rung):
         if verdict.rung > NONE:
             touched = slice(max(verdict.span.start - window + 1, 0), verdict.span.stop)
-            rung[touched], sign[touched], reason[touched] = (
-                verdict.rung,
-                verdict.sign,
-                verdict.reason,
-            )
+            rung[touched], sign[touched] = verdict.rung, verdict.sign
+            reason[touched] = verdict.reason
     columns = dict(course.columns)
     reason = np.where(significant, reason, columns.pop("reason"))
     return _repeated({"condition": own.sample.condition} | course.link.names(), len(times)) | {

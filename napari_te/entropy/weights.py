@@ -53,6 +53,7 @@ def weigh(values: np.ndarray, group_starts: np.ndarray) -> Weights:
 
 def _robust_size(values: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Distance from each frame's median in robust standard deviations; 0 where absent."""
+    # Ranks by sorting: each frame needs its own, and numpy's nanquantile loops in Python.
     middle = (np.arange(len(values)), present.sum(axis=1) // 2)
     size = np.where(present, values, np.nan)
     size -= np.sort(size, axis=1)[middle][:, None]

@@ -5,15 +5,18 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import special
 
+from napari_te.entropy.least_squares import TINY
 from napari_te.entropy.sample import Sample
 
 TIE = 1e-4
 """A replicate this close to the data, in z, is the data but for rounding."""
+SIGNS_STREAM = 2
+"""Of the seed's random numbers. The Gaussian bootstrap has 0 and 1."""
 
 
 def random_signs(sample: Sample, replicates: int, seed: int, stream: int) -> np.ndarray:
     """(unit, replicate): 1 or -1."""
-    random = np.random.default_rng([seed, 2, stream])
+    random = np.random.default_rng([seed, SIGNS_STREAM, stream])
     shape = (len(sample.unit_starts), replicates)
     bits = np.unpackbits(np.frombuffer(random.bytes(shape[0] * shape[1] // 8 + 1), np.uint8))
     return (2 * bits[: shape[0] * shape[1]].view(np.int8) - 1).astype(np.float32).reshape(shape)
@@ -27,7 +30,7 @@ def flipped_sums(parts: np.ndarray, signs: np.ndarray) -> np.ndarray:
 
 def as_z(chi2: np.ndarray, dof: int) -> np.ndarray:
     """The two-sided z that is as rare as each χ²."""
-    return -special.ndtri(np.maximum(special.chdtrc(dof, chi2.astype(float)), 1e-300) / 2)
+    return -special.ndtri(np.maximum(special.chdtrc(dof, chi2.astype(float)), TINY) / 2)
 
 
 def as_chi2(z: float, dof: int) -> float:
