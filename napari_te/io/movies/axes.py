@@ -6,13 +6,19 @@ from math import prod
 
 import numpy as np
 
-from napari_te.io.movies.stack import Index, Stack
+from napari_te.io.movies.stack import Index, Stack, plane_number
 from napari_te.model.errors import InputError
 
 MOST_LIKELY_CHANNELS = 7
 MAX_INTERLEAVED = 12
 FIRST_LOOK = 4
 """Planes. In a flat stack, three channels of one position may look alike before the next."""
+PATTERN_SIDE = 128
+"""Pixels. Scenes are compared at about this size, which shows the cells and is quick."""
+ALIKE = 0.8
+"""Planes that correlate this well show one scene, so no more need be read."""
+CLEARLY_BETTER, AS_GOOD = 0.3, 0.05
+"""In correlation: how far a rhythm must beat neighbouring frames, and may trail the best one."""
 AXIS_NAMES = {"T": "time", "C": "channels", "Z": "depth"}
 
 
@@ -32,8 +38,8 @@ def name_axes(stack: Stack) -> Stack:
     if (named := _by_rule(stack)) is None:
         raise InputError(
             f"{stack.name} does not say clearly which axis is which; their sizes are"
-            f" {_sizes(stack)}. Name them in order (--axes), such as TCYX or PTYX: T time, C"
-            " channel, Z depth, P position."
+            f" {stack.sizes_in_words}. Name them in order (--axes), such as TCYX or PTYX: T time,"
+            " C channel, Z depth, P position."
         )
     return named
 
@@ -65,10 +71,6 @@ def _guess(sizes: list[int], axes: str) -> str | None:
         short = [size <= MOST_LIKELY_CHANNELS for size in sizes]
         return {(False, True): "TC", (True, False): "CT"}.get((short[0], short[1]))
     return None
-
-
-def _sizes(stack: Stack) -> str:
-    return " × ".join(map(str, (*stack.shape, *stack.frame_shape)))
 
 
 def _without_grey_samples(stack: Stack) -> Stack:
@@ -125,13 +127,13 @@ def _unfold(stack: Stack, wanted: str) -> Stack:
         shape = tuple(int(size or prod(stack.shape) // given) for _, size in parts)
     if not fits or len(shape) != len(axes) or prod(shape) != prod(stack.shape):
         raise InputError(
-            f"The axes {wanted} do not fit {stack.name}, whose sizes are {_sizes(stack)}. Give one "
-            "of T, C, Z or P for each, then YX; or sizes that divide the planes, as in TP3C2YX."
+            f"The axes {wanted} do not fit {stack.name}, whose sizes are {stack.sizes_in_words}."
+            " Give one of T, C, Z or P for each, then YX; or sizes that divide the planes, as in"
+            " TP3C2YX."
         )
 
     def read(index: Index) -> np.ndarray | None:
-        flat = np.ravel_multi_index(index, shape) if shape else 0
-        return stack.read(tuple(map(int, np.unravel_index(flat, stack.shape))))
+        return stack.nth_plane(plane_number(index, shape))
 
     stamps = None if stack.stamps is None else stack.stamps.reshape(shape)
     unfolded = replace(stack, axes=axes, shape=shape, read=read, stamps=stamps)
@@ -162,7 +164,7 @@ def _refuse_interleaved(stack: Stack) -> None:
     count = min(stack.size("T"), 2 * MAX_INTERLEAVED + 1)
     if count < 4:
         return
-    step = max(min(stack.frame_shape) // 128, 1)
+    step = max(min(stack.frame_shape) // PATTERN_SIDE, 1)
 
     def pattern(frame: int) -> np.ndarray:
         plane = stack.read(tuple(frame if axis == "T" else 0 for axis in stack.axes))
@@ -175,7 +177,7 @@ def _refuse_interleaved(stack: Stack) -> None:
     def likeness(lag: int) -> list[float]:
         return [(a * b).sum() for a, b in zip(patterns, patterns[lag:], strict=False)]
 
-    if min(likeness(1)) > 0.8:
+    if min(likeness(1)) > ALIKE:
         return
     patterns += [pattern(frame) for frame in range(len(patterns), count)]
     if not all(pattern.any() for pattern in patterns):
@@ -183,8 +185,8 @@ def _refuse_interleaved(stack: Stack) -> None:
     # Quartiles: channels make most neighbours alike, and one bad frame must not pass for a rhythm.
     lags = range(2, count // 2 + 1)
     again = np.array([np.quantile(likeness(lag), 0.25, method="lower") for lag in lags])
-    period = lags[int(np.argmax(again > again.max() - 0.05))]  # its multiples fit as well
-    if again.max() > np.quantile(likeness(1), 0.25, method="higher") + 0.3:
+    period = lags[int(np.argmax(again > again.max() - AS_GOOD))]  # its multiples fit as well
+    if again.max() > np.quantile(likeness(1), 0.25, method="higher") + CLEARLY_BETTER:
         raise InputError(_interleaving_advice(stack, period))
 
 

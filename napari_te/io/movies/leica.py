@@ -10,6 +10,7 @@ import numpy as np
 
 from napari_te.io.errors import cut_short, interpreting, unsupported
 from napari_te.io.movies.stack import Stack, refused, stack_of_array
+from napari_te.io.movies.units import micrometres_in
 from napari_te.model.errors import InputError
 
 SPECTRAL = ("λ", "Λ")
@@ -51,7 +52,7 @@ def _stack(path: Path, name: str, image: Any) -> Stack:
         known["channel_names"] = tuple(channel.get("LUTName", "") for channel in descriptions)
         known["bits"] = int(descriptions[0].get("Resolution", 0))
     if len(x := image.coords.get("X", ())) > 1:
-        known["pixel_size"] = 1e6 * abs(x[1] - x[0])
+        known["pixel_size"] = micrometres_in("m") * abs(x[1] - x[0])
     if len(times := image.coords.get("T", ())) > 1:
         known["interval"] = times[1] - times[0]
     leading = [size for axis, size in zip(axes, image.shape, strict=True) if axis not in "YX"]

@@ -142,7 +142,7 @@ def _as_planes(stack: Stack, axis: str, planes: int) -> Stack:
     count = planes if own == 1 and axis == "Z" else own
 
     def read(index: Index) -> np.ndarray | None:
-        return stack.read(tuple(map(int, np.unravel_index(index[0] % own, stack.shape))))
+        return stack.nth_plane(index[0] % own)
 
     stamps = None if stack.stamps is None else np.resize(stack.stamps, count)
     return replace(stack, axes=axis, shape=(count,), read=read, stamps=stamps)

@@ -11,7 +11,7 @@ import nd2
 import numpy as np
 
 from napari_te.io.errors import interpreting
-from napari_te.io.movies.stack import Index, Stack, check_size, known_axes
+from napari_te.io.movies.stack import Index, Stack, check_size, known_axes, plane_number
 
 REOPEN_AFTER_BYTES = 200_000_000
 
@@ -44,7 +44,7 @@ def _stack(path: Path, file: Any, frames: "_Frames") -> Stack:
 
     def read(index: Index) -> np.ndarray | None:
         at = dict(zip(sizes, index, strict=True))
-        frame = frames.read(int(np.ravel_multi_index(index[: len(loops)], loops)) if loops else 0)
+        frame = frames.read(plane_number(index[: len(loops)], loops))
         if frame is None:
             return None
         planes = frame.reshape(sizes.get("C", 1), *frame_shape, sizes.get("S", 1))

@@ -16,6 +16,10 @@ from napari_te.model.names import natural_key, order_like
 
 IMAGE_SUFFIX = re.compile(r"(\.ome)?\.(tiff?|stk|png|jpe?g)$", re.IGNORECASE)
 MAX_FILES = 500_000
+MOST_DIGITS = 18
+"""Of a number in a name: what a 64-bit integer holds."""
+MOST_FRAMES_PER_FILE = 20
+"""Numbers that leave more gaps than this are dates or clock times, and do not count frames."""
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -115,19 +119,18 @@ def lay_out(
 
 def absence_note(name: str, there: int, due: int) -> list[str]:
     """A note if images are lacking."""
-    return [f"{due - there} of the {due} images of {name} are absent; they are gaps."] * (
-        there < due
-    )
+    note = f"{due - there} of the {due} images of {name} are absent; they are gaps."
+    return [note] if there < due else []
 
 
 def _require_alike(paths: Sequence[Path], stacks: Sequence[Stack]) -> None:
     first = stacks[0]
     for path, stack in zip(paths, stacks, strict=True):
         if (stack.shape, stack.frame_shape) != (first.shape, first.frame_shape):
-            sizes = [" × ".join(map(str, s.shape + s.frame_shape)) for s in (first, stack)]
             raise InputError(
-                f"{paths[0].name} is {sizes[0]} but {path.name} is {sizes[1]}, so they are not "
-                "parts of one movie. Keep each movie's images in a folder of their own."
+                f"{paths[0].name} is {first.sizes_in_words} but {path.name} is"
+                f" {stack.sizes_in_words}, so they are not parts of one movie. Keep each movie's"
+                " images in a folder of their own."
             )
 
 
@@ -156,9 +159,8 @@ def _follow_stated_channels(
 ) -> list[str]:
     """Where the files' numbers do not keep to the channels that they state, the latter count."""
     stated, numbers = ["".join(stack.channel_names) for stack in stacks], places.get("C", [])
-    if all(stated) and len(set(stated)) == len(set(numbers)) < len(
-        set(zip(stated, numbers, strict=True))
-    ):
+    pairings = set(zip(stated, numbers, strict=False))
+    if all(stated) and len(set(stated)) == len(set(numbers)) < len(pairings):
         places["C"] = stated
         return [
             f"The file names of {name} do not always give a channel the same number; the images are"
@@ -183,9 +185,9 @@ def _name_the_rest(places: dict[str, list[str]], stacks: Sequence[Stack]) -> Non
 def _labels(axis: str, places: list[str], name: str) -> list[str]:
     if axis not in "TZ":
         return list(dict.fromkeys(places))
-    numbers = np.array(sorted({int(place[-18:]) for place in places}))
+    numbers = np.array(sorted({int(place[-MOST_DIGITS:]) for place in places}))
     step = int(np.gcd.reduce(np.diff(numbers))) or 1
-    if (numbers[-1] - numbers[0]) / step > 20 * len(numbers):
+    if (numbers[-1] - numbers[0]) / step > MOST_FRAMES_PER_FILE * len(numbers):
         raise InputError(
             f"The numbers in the file names of {name} ({numbers[0]}, {numbers[1]}...) do not count "
             "frames. Rename the files with t0, t1, t2..."

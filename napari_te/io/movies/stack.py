@@ -1,6 +1,6 @@
 """What every format's reader returns: planes under named axes, and what the file says of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -49,6 +49,15 @@ class Stack:
     def size(self, axis: str) -> int:
         """The length of an axis; 1 if there is none."""
         return prod(size for name, size in zip(self.axes, self.shape, strict=True) if name == axis)
+
+    @property
+    def sizes_in_words(self) -> str:
+        """Such as "30 × 2 × 512 × 512"."""
+        return " × ".join(map(str, (*self.shape, *self.frame_shape)))
+
+    def nth_plane(self, number: int) -> np.ndarray | None:
+        """Counting through all planes, with the last axis changing fastest."""
+        return self.read(tuple(map(int, np.unravel_index(number, self.shape))))
 
     def plane(self, at: Mapping[str, int]) -> np.ndarray | None:
         """The plane at a place that is given by the names of the axes."""
@@ -104,6 +113,11 @@ def stack_of_array(
         read,
         **known,
     )
+
+
+def plane_number(index: Index, shape: Sequence[int]) -> int:
+    """The place of a plane among all, as `Stack.nth_plane` counts."""
+    return int(np.ravel_multi_index(index, shape)) if shape else 0
 
 
 def known_axes(axes: str) -> str:

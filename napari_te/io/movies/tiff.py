@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 
 from napari_te.io.errors import cut_short, interpreting, unsupported
-from napari_te.io.movies.stack import Index, Stack, check_size, known_axes
+from napari_te.io.movies.stack import Index, Stack, check_size, known_axes, plane_number
 from napari_te.io.movies.tiff_metadata import describe
 from napari_te.model.host import muted
 
@@ -62,7 +62,7 @@ def _stack(
     sizes = tuple(shape[at] for at in leading)
 
     def read(index: Index) -> np.ndarray | None:
-        flat = int(np.ravel_multi_index(index, sizes)) if sizes else 0
+        flat = plane_number(index, sizes)
         page, *within = np.unravel_index(flat, (len(pages), separate, depth, interleaved))
         if (segments := pages[page]) is None:
             return None

@@ -12,14 +12,15 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from napari_te.io.movies.units import micrometres_in, seconds_in
+from napari_te.io.movies.units import micrometres_in, seconds_in, stamps_of
 
 Known = dict[str, Any]
 """Fields of a `Stack`, with a stamp for each page; and `axes` if the file's are doubtful."""
-EPOCH = datetime(2000, 1, 1)
 SIMULTANEOUS = "All channels of a frame were taken at once."
 """The description of an OME image whose equal stamps are meant."""
 SUMMARY_BYTES = 2**18
+"""Of Micro-Manager's metadata.txt, which starts with a summary and goes on for every image."""
+JPEG = (tifffile.COMPRESSION.OJPEG, tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.JPEG_LOSSY)
 
 
 def describe(tiff: Any, series: Any, number: int, pages: Sequence[Any]) -> Known:
@@ -40,7 +41,7 @@ def describe(tiff: Any, series: Any, number: int, pages: Sequence[Any]) -> Known
         add({key: value for key, value in stated.items() if key not in known or key == "stamps"})
     if tiff.is_stk or tiff.is_metaseries:
         add(_metamorph(tiff, series, len(pages)))
-    if series.keyframe.compression in (6, 7, 34892):
+    if series.keyframe.compression in JPEG:
         known["notes"] = (
             *known.get("notes", ()),
             f"{tiff.filename} is JPEG-compressed, which is lossy: its intensities are approximate.",
@@ -210,6 +211,5 @@ def _metamorph(tiff: Any, series: Any, n_pages: int) -> Known:
     size = (size or 0) * micrometres_in(unit or "um")
     known: Known = {"pixel_size": size, "channel_names": (str(name),) if name else ()}
     if len(taken) == n_pages and all(isinstance(time, datetime | np.datetime64) for time in taken):
-        elapsed = np.array(taken, "datetime64[ms]") - np.datetime64(EPOCH)
-        known["stamps"] = elapsed / np.timedelta64(1, "s")
+        known["stamps"] = stamps_of(taken)
     return known

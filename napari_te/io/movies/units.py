@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from typing import Any
+
+import numpy as np
 
 SECONDS = {
     "ns|nsec|nanosec|nanosecond": 1e-9,
@@ -29,6 +32,11 @@ def seconds_in(unit: object) -> float:
 def micrometres_in(unit: object) -> float:
     """How many micrometres the unit is; 0 if it is not known."""
     return _factor(unit, MICROMETRES)
+
+
+def stamps_of(dates: Any) -> np.ndarray:
+    """Dates and times in seconds, from an origin that all files share."""
+    return (np.array(dates, "datetime64[ms]") - np.datetime64("2000")) / np.timedelta64(1, "s")
 
 
 def _factor(unit: object, table: dict[str, float]) -> float:

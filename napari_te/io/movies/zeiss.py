@@ -14,13 +14,17 @@ import numpy as np
 
 from napari_te.io.errors import cut_short, interpreting, unsupported
 from napari_te.io.movies.stack import Index, Stack, check_size, refused
+from napari_te.io.movies.units import micrometres_in, seconds_in, stamps_of
 
 IS_OLD_LIBRARY = not hasattr(czifile, "CziDirectoryEntryDV")
 LZW, ZSTD, ZSTD_WITH_HEADER = 2, 5, 6
 """Compressions that the old library cannot undo."""
-COMPRESSIONS = {0, 1, 4, LZW, ZSTD, ZSTD_WITH_HEADER} | (set() if IS_OLD_LIBRARY else {3, 7})
+UNCOMPRESSED, JPEG, JPEG_XR = 0, 1, 4
+COMPRESSIONS = {UNCOMPRESSED, JPEG, JPEG_XR, LZW, ZSTD, ZSTD_WITH_HEADER}
+COMPRESSIONS |= set() if IS_OLD_LIBRARY else {3, 7}  # which only the new library knows
 OTHER_AXES = {"H": "phases", "I": "illuminations", "R": "rotations", "V": "views", "B": "blocks"}
 DIMENSIONS = "./Metadata/Information/Image/Dimensions"
+PIXEL_SIZE = "./Metadata/Scaling/Items/Distance[@Id='X']/Value"
 DAY = np.timedelta64(1, "D")
 
 
@@ -46,9 +50,7 @@ def _scenes(path: Path, file: Any, lock: Lock, root: Any, entries: list[Any]) ->
     known = {
         "files": (path,),
         "channel_names": tuple(channel.get("Name", "") for channel in channels),
-        "pixel_size": (
-            1e6 * float(root.findtext("./Metadata/Scaling/Items/Distance[@Id='X']/Value") or 0)
-        ),
+        "pixel_size": micrometres_in("m") * float(root.findtext(PIXEL_SIZE) or 0),
         "interval": float(root.findtext(f"{DIMENSIONS}/T/Positions/Interval/Increment") or 0),
         "bits": int(root.findtext("./Metadata/Information/Image/ComponentBitCount") or 0),
     }
@@ -89,7 +91,7 @@ def _frame_times(file: Any, root: Any, frames: list[int]) -> dict[int, float]:
     if re.match(r"\d{4}-\d\d-\d\d", date):
         # Some programs write dates, in days since the end of 1899, in the place of seconds.
         days = (np.datetime64(date[:10]) - np.datetime64("1899-12-30")) / DAY
-        stamps *= 86400 if abs(stamps[0] - days) < 2 else 1
+        stamps *= seconds_in("day") if abs(stamps[0] - days) < 2 else 1
     return dict(zip(span if len(stamps) == len(span) else range(planned), stamps, strict=True))
 
 
@@ -137,9 +139,7 @@ def _stack(
         if taken := re.search(
             r"AcquisitionTime\W+(\d{4}-[-\d]+T[\d:.]+)", str(_segment(file, entry).metadata())
         ):
-            stamps[key] = (np.datetime64(taken[1], "ms") - np.datetime64("2000")) / np.timedelta64(
-                1, "s"
-            )
+            stamps[key] = stamps_of(taken[1])
     if np.isnan(stamps).all():
         for key, entry in entries.items():
             stamps[key] = times.get(_place(entry).get("T", 0), np.nan)
