@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_te.model.traces import Traces
+from napari_te.simulate.signals import add_memory, even_fields
 
 BURN_IN = 20
+"""Frames that are thrown away, so that the first one is as steady as the rest."""
 SUBSTEPS = 10
 
 
@@ -48,7 +50,7 @@ class Scenario:
     def sample(self, seed: int, condition: str | None = None) -> Traces:
         """One simulated experiment."""
         random = np.random.default_rng(seed)
-        field = np.arange(self.cells) * self.fields // self.cells
+        field = even_fields(self.cells, self.fields)
         if self.cells_per_field:
             sizes = random.integers(*self.cells_per_field, self.cells, endpoint=True)
             field = np.repeat(np.arange(self.cells), sizes)[: self.cells]
@@ -93,8 +95,6 @@ class Scenario:
     def _shared(self, random: np.random.Generator) -> np.ndarray:
         """A fluctuation in continuous time, as each reporter sees it at its own moment."""
         substeps = SUBSTEPS if self.delay else 1
-        memory = self.shared_memory ** (1 / substeps)
         path = random.normal(size=(self.frames * substeps, self.cells))
-        for step in range(1, len(path)):
-            path[step] = memory * path[step - 1] + np.sqrt(1 - memory**2) * path[step]
+        add_memory(path, self.shared_memory ** (1 / substeps))
         return np.array([path[::substeps].T, path[round(self.delay * substeps) :: substeps].T])

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_te.model.traces import Traces
+from napari_te.simulate.signals import STEPS_PER_FRAME, add_memory
 
-STEPS_PER_FRAME = 5
 PIXELS_PER_FRAME = 2.0
+SENSOR_NOISE = 0.3
 PACE_SPREAD = 0.3
 """Of the logarithm of a cell's speed, over time."""
 
@@ -46,12 +47,10 @@ class Crawling:
             own[::STEPS_PER_FRAME] for own in (sensor, heading, steps.cumsum(0))
         )
         shifts = random.normal(size=(*places.shape, 2)) @ [1, 1j]
-        for frame in range(1, self.frames):
-            kept = self.error_memory
-            shifts[frame] = kept * shifts[frame - 1] + np.sqrt(1 - kept**2) * shifts[frame]
+        add_memory(shifts, self.error_memory)
         sensor = sensor + self.polarity * (shifts / heading).real - self.blur * np.abs(shifts)
         places = (places + self.error * shifts).T
-        traces = Traces.from_arrays({"x": sensor.T + random.normal(0, 0.3, places.shape)})
+        traces = Traces.from_arrays({"x": sensor.T + random.normal(0, SENSOR_NOISE, places.shape)})
         return replace(traces, measures={"y": places.imag, "x": places.real})
 
     def _signals(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 NEWBORN_SIZE = 0.72
+"""Of the mother's radius: each daughter has about half her area."""
 GROWTH_PER_FRAME = 1.02
+SPACING = 1.08
+"""Two centres keep this multiple of the sum of their radii apart."""
+ROUNDS_AT_FIRST, ROUNDS_PER_FRAME = 60, 6
+"""Of pushing apart. Cells that are strewn at random overlap far more than after one step."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,9 @@ def grow_colony(
     """A random walk of `speed` pixels a frame in which cells touch but do not overlap."""
     full = radius * random.lognormal(0, 0.08, cells)
     radii, living, mothers = full.copy(), np.arange(cells), [-1] * cells
-    centres = _separate(random.uniform(radius, size - radius, (cells, 2)), radii, size, 60)
+    centres = _separate(
+        random.uniform(radius, size - radius, (cells, 2)), radii, size, ROUNDS_AT_FIRST
+    )
     history = []
     for _ in range(frames):
         history.append((living.copy(), centres.copy(), radii.copy()))
@@ -49,7 +56,7 @@ def grow_colony(
             living = np.append(living, len(mothers) - 1)
             radii, full = np.append(radii, radii[index]), np.append(full, full[index])
         radii = np.minimum(radii * GROWTH_PER_FRAME, full)
-        centres = _separate(centres, radii, size, 6)
+        centres = _separate(centres, radii, size, ROUNDS_PER_FRAME)
 
     colony = Colony(
         np.full((len(mothers), frames, 2), np.nan),
@@ -66,7 +73,7 @@ def _separate(centres: np.ndarray, radii: np.ndarray, size: int, rounds: int) ->
         first, second = KDTree(centres).query_pairs(2.2 * radii.max(), output_type="ndarray").T
         between = centres[second] - centres[first]
         distance = np.maximum(np.linalg.norm(between, axis=1), 1e-6)
-        overlap = np.maximum(1.08 * (radii[first] + radii[second]) - distance, 0)
+        overlap = np.maximum(SPACING * (radii[first] + radii[second]) - distance, 0)
         push = between * (overlap / distance / 2)[:, None]
         np.add.at(centres, first, -push)
         np.add.at(centres, second, push)

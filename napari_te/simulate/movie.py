@@ -15,6 +15,8 @@ from napari_te.simulate.motion import grow_colony
 SENSORS = ("SOS", "RAF")
 CAMERA_OFFSET = 100
 READ_NOISE = 3.0
+PIXEL_SIZE = 0.65
+"""Micrometres: a 6.5 µm camera pixel behind a 10× objective."""
 NUCLEUS_SHARE = 0.55
 G_FACTOR = 2.0
 RESTING_RATIOS = (1.2, 0.8)
@@ -130,7 +132,7 @@ class SimulatedField:
             tuple(names),
             times=s.interval * np.arange(s.frames),
             channel_delays=np.zeros(len(names)),
-            pixel_size=0.65,
+            pixel_size=PIXEL_SIZE,
         )
 
     def labels(self, frame: int, nuclei: bool = False) -> np.ndarray:
@@ -178,4 +180,6 @@ class SimulatedField:
         photons = (cv2.GaussianBlur(sharp, (0, 0), self._blurs[frame]) + s.background) * self.light
         random = np.random.default_rng([s.seed, self._index, frame, channel + 1])
         noise = random.standard_normal(photons.shape, np.float32) * np.sqrt(photons + READ_NOISE**2)
-        return np.clip(photons + noise + CAMERA_OFFSET + 0.5, 0, 65535).astype(np.uint16)
+        return np.clip(photons + noise + CAMERA_OFFSET + 0.5, 0, np.iinfo(np.uint16).max).astype(
+            np.uint16
+        )

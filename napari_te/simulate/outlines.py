@@ -17,6 +17,10 @@ FULLEST = {"nuclei": 0.7, "long": 0.8, "branched": 0.8}
 """The share of a field that scattered cells cover at most, where it is not all of it."""
 STRETCHES = {"long": (1.6, 8), "sheet": (1, 2.2), "spread": (1, 2.4)}
 ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
+DISC_AREA = 0.785
+"""Of a diameter of 1."""
+SUBPIXEL_BITS = 3
+"""OpenCV draws polygons from integers, here to an eighth of a pixel."""
 Random = np.random.Generator
 
 
@@ -69,7 +73,7 @@ def _scatter(
     random: Random, size: int, diameter: float, cover: float, kind: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Centres (x, y) and radii of cells that cluster, and keep some distance."""
-    wanted = max(round(cover * (size / diameter) ** 2 / 0.785), 1)
+    wanted = max(round(cover * (size / diameter) ** 2 / DISC_AREA), 1)
     tries = random.uniform(-0.3 * diameter, size + 0.3 * diameter, (8 * wanted, 2))
     at = tries.clip(0, size - 1).astype(int)
     pull = texture(random, size, random.uniform(0.7, 2) * diameter)[at[:, 1], at[:, 0]]
@@ -123,7 +127,7 @@ def _overlay(random: Random, size: int, kind: str, cells: np.ndarray) -> np.ndar
         points = _contour(random, *((0.02, 0, 1) if rounded else (roughness, tips, stretch)))
         points = (x + 1j * y) + points * radius * (0.8 if rounded else 1) * np.exp(1j * angle)
         mask = np.zeros((size, size), np.uint8)
-        cv2.fillPoly(mask, [_fixed_point(points)], (1,), shift=3)
+        cv2.fillPoly(mask, [_fixed_point(points)], (1,), shift=SUBPIXEL_BITS)
         for _ in range(0 if rounded else random.poisson(arms)):
             _draw_arm(random, mask, points, x + 1j * y, radius)
         left, top, width, height = cv2.boundingRect(mask)
@@ -169,8 +173,10 @@ def _draw_arm(
     if random.random() < 0.3:
         widths[-2:] = radius * random.uniform(0.1, 0.45) * random.uniform(0.6, 1, 2)
     side = 1j * widths * np.exp(1j * np.append(headings[0], headings))
-    cv2.fillPoly(mask, [_fixed_point(np.append(path + side, (path - side)[::-1]))], (1,), shift=3)
+    cv2.fillPoly(
+        mask, [_fixed_point(np.append(path + side, (path - side)[::-1]))], (1,), shift=SUBPIXEL_BITS
+    )
 
 
 def _fixed_point(points: np.ndarray) -> np.ndarray:
-    return np.rint(8 * np.column_stack([points.real, points.imag])).astype(np.int32)
+    return np.rint(2**SUBPIXEL_BITS * np.column_stack([points.real, points.imag])).astype(np.int32)

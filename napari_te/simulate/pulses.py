@@ -9,6 +9,8 @@ from napari_te.model.traces import Traces
 
 WIDTH_IN_SDS = np.sqrt(8 * np.log(2))
 """Of a bell, at half its height."""
+LATER_HEIGHT = 0.7
+"""Of the first pulse's, so that noise does not move the peak to a later one."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Pulses:
         count, level = random.integers(0, self.most + 1, n), random.uniform(0.8, 1.6, n)
         height, width = random.uniform(0.6, 1.4, n), self.width * random.uniform(0.8, 1.2, n)
         order = np.arange(self.most)
-        heights = height[:, None] * np.where(order, 0.7, 1) * (order < count[:, None])
+        heights = height[:, None] * np.where(order, LATER_HEIGHT, 1) * (order < count[:, None])
         centres = (order + random.uniform(0.4, 0.6, (n, self.most))) * times[-1] / self.most
         width *= self.interval
         bells = np.exp(-0.5 * ((times - centres[..., None]) / width[:, None, None]) ** 2)

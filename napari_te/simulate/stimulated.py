@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_te.model.traces import Traces
-
-STEPS_PER_FRAME = 5
+from napari_te.simulate.signals import STEPS_PER_FRAME, even_fields
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Stimulated:
         values += random.normal(0, self.shared_noise, per_frame)
         values += random.normal(0, self.measurement_noise, values.shape)
         values[:, random.random(per_frame) < self.gaps] = np.nan
-        field = np.arange(self.cells) * self.fields // self.cells
+        field = even_fields(self.cells, self.fields)
         return Traces.from_arrays(
             {"x": values[0], "y": values[1]}, field=field, condition=condition
         )
