@@ -14,7 +14,7 @@ from napari_te.model.result import Result
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.checks import check_ahead
-from napari_te.pipeline.opening import Field, holds_tables
+from napari_te.pipeline.opening import Field, failures_of, holds_tables
 from napari_te.pipeline.stage import Done, Stage, Work, produce, still_valid
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.pipeline.traces import Screened, left_out
@@ -127,8 +127,7 @@ class Analysis:
     def failures(self) -> dict[str, str]:
         """Why each file or field that is left out could not be used."""
         names = () if self.of_tables else ("open", "find cells", "measure")
-        outputs = [self.output(name) for name in names if name in self.done]
-        return {name: why for output in outputs for name, why in output.failures.items()}
+        return failures_of(*(self.output(name) for name in names if name in self.done))
 
     @property
     def left_out(self) -> list[str]:

@@ -10,7 +10,7 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import PER_FILE, Experiment, Input
 from napari_te.model.settings.base import split_commas
 from napari_te.model.settings.tables import TableSettings
-from napari_te.pipeline.opening import expand
+from napari_te.pipeline.opening import expand, files_by_input
 
 COMMA_OUTSIDE_NUMBERS = re.compile(r"(?<!\d),|,(?!\d)")
 NAMED_AMOUNT = re.compile(r"[^\W\d][^,]* \d+,\d+ ?[^\s\d,][^,]*")
@@ -23,10 +23,10 @@ def build_experiment(
     """From an experiment, its file, or movies and tables. `options` override any setting."""
     options = dict(options)
     first = inputs[0] if len(inputs) == 1 else ""
+    if not isinstance(first, Experiment) and str(first).lower().endswith(".toml"):
+        first = read_experiment(Path(first))
     if isinstance(first, Experiment):
         base = first
-    elif str(first).lower().endswith(".toml"):
-        base = read_experiment(Path(first))
     else:
         base = Experiment(inputs=[Input(files=str(path)) for path in inputs])
     if "roles" in options:  # a role joins those in an experiment, as an answer to a question must
@@ -34,7 +34,7 @@ def build_experiment(
     given = {name: options.pop(name) for name in Input.model_fields if name in options}
     per_file = {name: given.pop(name) for name in PER_FILE if name in given}
     rows = _with_values([row.changed(**given) for row in base.inputs], per_file)
-    if first is not base and not str(first).lower().endswith(".toml"):
+    if base is not first:  # an experiment keeps its own rows
         rows = _merged(rows)
     return map_paths(
         base.with_options(options | {"inputs": rows}), lambda path: absolute(path, Path())
@@ -95,7 +95,4 @@ def _values(name: str, given: Any, n_inputs: int, n_files: int) -> list[Any]:
 
 def _merged(rows: Sequence[Input]) -> list[Input]:
     """Files that agree in everything share an input."""
-    groups: dict[Input, list[str]] = {}
-    for row in rows:
-        groups.setdefault(row.changed(files=()), []).extend(row.files)
-    return [row.changed(files=files) for row, files in groups.items()]
+    return [row.changed(files=files) for row, files in files_by_input(rows).items()]

@@ -15,7 +15,7 @@ from napari_te.model.progress import Progress
 from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.curation import StaleEdits
 from napari_te.pipeline.finding import Outlines
-from napari_te.pipeline.opening import expand, holds_tables
+from napari_te.pipeline.opening import all_paths, expand, holds_tables
 from napari_te.pipeline.saving import MAIN_FILES
 from napari_te.pipeline.stage import Work
 
@@ -87,7 +87,7 @@ def _has_tables(
     experiment: Experiment, manifest: dict[str, Any], find: Callable[[str], str]
 ) -> bool:
     """Are the saved tables among the inputs? In other tables the same ids are other cells."""
-    paths = [path for row in experiment.inputs for path in expand(row.files)]
+    paths = all_paths(experiment.inputs)
     if saved := manifest["sources"].get("open"):
         return {table["content"] for table in saved} <= {Files([p]).identity() for p in paths}
     files = [find(file) for row in manifest["experiment"]["inputs"] for file in row["files"]]

@@ -14,7 +14,7 @@ from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.pipeline.finding import find_all_cells
 from napari_te.pipeline.measuring import measure_all
-from napari_te.pipeline.opening import Opened, open_movies
+from napari_te.pipeline.opening import Opened, failures_of, open_movies
 from napari_te.pipeline.stage import Work
 from napari_te.pipeline.tracked import TrackedField, tracked_fields
 from napari_te.sensors.calibration import fit_bleed_through
@@ -126,7 +126,7 @@ def _measured(
             wanted=[(("cell",), {*segment, *control.other_channels})],
             unmix=(),
         )
-        if failures := {**opened.failures, **found.failures, **measured.failures}:
+        if failures := failures_of(opened, found, measured):
             raise InputError(next(iter(failures.values())))
     except InputError as error:
         raise InputError(f"The control for {control.name} cannot be used. {error}") from error

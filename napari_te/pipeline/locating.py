@@ -21,6 +21,8 @@ from napari_te.pipeline.stage import Done, Outdated, Watched
 from napari_te.pipeline.tracked import SAME_SUMS, TrackedField
 
 Paths = tuple[str, ...]
+SAME_GROWN_SUMS = 0.15
+"""Looser than `SAME_SUMS`, because format 1 drew other outlines around the nuclei."""
 
 
 def locate_movies(analysis: Analysis, folder: Path, progress: Progress = no_progress) -> Analysis:
@@ -110,7 +112,7 @@ def _is_its_movie(field: Field, tracked: TrackedField, pulse: Pulse) -> bool:
     last, again = field.movie.shape[0] - 1, replace(tracked, field=field)
     pulse()
     grown = tracked.sums is not None and tracked.sums.recipe.settings.grow_into is not None
-    tolerance = 0.15 if grown else SAME_SUMS  # format 1 drew other outlines around the nuclei
+    tolerance = SAME_GROWN_SUMS if grown else SAME_SUMS
     try:
         return all(again.reproduces(frame, tolerance) for frame in (last // 2, last))
     except InputError:

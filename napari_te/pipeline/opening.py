@@ -13,7 +13,7 @@ from napari_te.io.identity import Files, Pixels, Source, copy_note, originals
 from napari_te.io.movies import read_movies
 from napari_te.io.tables.sources import TABLE_SUFFIXES
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import Experiment
+from napari_te.model.experiment import Experiment, Input
 from napari_te.model.movie import Movie
 from napari_te.model.names import natural_key
 from napari_te.model.settings.movies import MovieSettings
@@ -131,6 +131,11 @@ def open_movies(
     return replace(distinct, fields=tuple(ordered))
 
 
+def failures_of(*outputs: Any) -> dict[str, str]:
+    """Why each file or field is left out, by the outputs of the stages that work on pixels."""
+    return {name: why for output in outputs for name, why in output.failures.items()}
+
+
 def expand(patterns: Sequence[str]) -> list[str]:
     """The files that the names and patterns stand for, each pattern's in natural order."""
     paths = []
@@ -142,6 +147,19 @@ def expand(patterns: Sequence[str]) -> list[str]:
         else:
             raise InputError(f"No file matches {pattern}. Check the pattern and the folder.")
     return paths
+
+
+def all_paths(inputs: Sequence[Input]) -> list[str]:
+    """The files of all inputs."""
+    return expand([pattern for row in inputs for pattern in row.files])
+
+
+def files_by_input(inputs: Sequence[Input]) -> dict[Input, list[str]]:
+    """The names and patterns of the inputs that agree in all else, under one without files."""
+    groups: dict[Input, list[str]] = {}
+    for row in inputs:
+        groups.setdefault(row.changed(files=()), []).extend(row.files)
+    return groups
 
 
 def require_all(paths: Sequence[str]) -> None:
@@ -157,7 +175,7 @@ def is_table(path: str) -> bool:
 
 def holds_tables(experiment: Experiment) -> bool:
     """Whether the inputs are tables; they must all be tables or all be movies."""
-    kinds = {is_table(path) for row in experiment.inputs for path in expand(row.files)}
+    kinds = {is_table(path) for path in all_paths(experiment.inputs)}
     if not kinds:
         raise InputError("There is no input. Add movies or tables.")
     if len(kinds) > 1:

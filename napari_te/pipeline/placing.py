@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
+from napari_te.model.long_form import KEYS
 from napari_te.model.traces import Traces
 from napari_te.pipeline.opening import Opened
 
@@ -15,7 +16,7 @@ def place(traces: Traces, row: Input, name: str) -> Traces:
     traces = replace(
         traces, cells=traces.cells.assign(**{key: text for key, text in labels.items() if text})
     )
-    if traces.cells.duplicated(["condition", "replicate", "field", "cell"]).any():
+    if traces.cells.duplicated(list(KEYS)).any():
         raise InputError(f"{name} names conditions or replicates itself. Do not give it one.")
     if row.stimulus_frame is None:
         return traces

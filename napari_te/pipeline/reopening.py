@@ -30,7 +30,7 @@ from napari_te.pipeline.calibration import Calibrated
 from napari_te.pipeline.finding import Outlines
 from napari_te.pipeline.locating import attach_movies
 from napari_te.pipeline.measuring import Recipe, Sums
-from napari_te.pipeline.opening import Copy, Field, Opened, expand, require_all
+from napari_te.pipeline.opening import Copy, Field, Opened, all_paths, require_all
 from napari_te.pipeline.saving import CELLS, UNEDITED
 from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Done, Outdated, Watched
@@ -189,7 +189,7 @@ def _unedited(
 
 def _has_inputs(experiment: Experiment) -> bool:
     try:
-        require_all([path for row in experiment.inputs for path in expand(row.files)])
+        require_all(all_paths(experiment.inputs))
     except InputError:
         return False
     return True

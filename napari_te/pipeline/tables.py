@@ -15,7 +15,7 @@ from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.timegrid import usual_interval
 from napari_te.model.traces import Traces
-from napari_te.pipeline.opening import expand, require_all
+from napari_te.pipeline.opening import expand, files_by_input, require_all
 from napari_te.pipeline.placing import check_stimuli, place
 from napari_te.pipeline.stage import Work
 from napari_te.pipeline.traces import Extracted
@@ -46,9 +46,7 @@ def open_tables(work: Work, *, inputs: Sequence[Input], settings: TableSettings)
     """Inputs that agree in all but their files are read together, as one file for each reporter."""
     work.progress("Opening", 0, 1)
     check_stimuli(inputs)
-    groups: dict[Input, list[str]] = {}
-    for row in inputs:
-        groups.setdefault(row.changed(files=()), []).extend(expand(row.files))
+    groups = {row: expand(files) for row, files in files_by_input(inputs).items()}
     rows = [row for row, paths in groups.items() for _ in paths]
     require_all(everything := [path for paths in groups.values() for path in paths])
     files = [work.watch(Files([path])) for path in everything]

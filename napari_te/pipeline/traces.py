@@ -16,7 +16,7 @@ from napari_te.pipeline.calibration import Calibrated
 from napari_te.pipeline.curation import StaleEdits, check_fields
 from napari_te.pipeline.finding import Outlines
 from napari_te.pipeline.measuring import Sums
-from napari_te.pipeline.opening import Opened
+from napari_te.pipeline.opening import Opened, failures_of
 from napari_te.pipeline.placing import check_copies, check_stimuli, place
 from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Work
@@ -81,10 +81,7 @@ def extract(
         parts.append(place(traces, inputs[tracked.field.row], tracked.name))
     if unmatched:
         raise StaleEdits(unmatched, NO_SUCH_CELL)
-    pooled, failures = (
-        Traces.pool(parts),
-        {**opened.failures, **found.failures, **measured.failures},
-    )
+    pooled, failures = Traces.pool(parts), failures_of(opened, found, measured)
     fitted = [
         f"{fit.name} is {fit.slope:.4f}, from {fit.used.sum()} control cells."
         for fit in calibrated.fits

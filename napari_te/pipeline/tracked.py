@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_te.imaging.cell_measures import OF_TRACKS, measure_names
+from napari_te.imaging.cells import MAX_ID
 from napari_te.imaging.faulty_planes import blank_faulty_planes, describe_faults
 from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.io.cache import Arrays, Entry
@@ -138,12 +139,12 @@ class TrackedField:
                 " channel."
             )
         frame, cell, *events = record["events"].T
-        rows = columns["frame"] * 2**31 + columns["cell"]  # ascending
-        at = np.searchsorted(rows, frame * 2**31 + cell)
+        rows = _row_keys(columns["frame"], columns["cell"])  # ascending
+        at = np.searchsorted(rows, _row_keys(frame, cell))
         for name, values in zip(("merged", "mother"), events, strict=True):
             columns[name] = np.bincount(at, values, len(rows))
         doubtful = record.get("doubtful", np.empty((0, 2), int))  # format 1 has none
-        columns["doubtful"] = 1.0 * np.isin(rows, doubtful @ [2**31, 1])
+        columns["doubtful"] = 1.0 * np.isin(rows, _row_keys(*doubtful.T))
         return columns, notes, faults
 
     def _matches(self, edit: Edit, columns: Columns) -> bool:
@@ -200,6 +201,11 @@ def tracked_fields(
         for field in fields
         if field.name in usable
     )
+
+
+def _row_keys(frames: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """One number for each row, which sorts by frame and then by cell."""
+    return frames.astype(np.int64) * (MAX_ID + 1) + cells
 
 
 def _rename(ids: np.ndarray, frames: np.ndarray | int, edit: Edit) -> None:
