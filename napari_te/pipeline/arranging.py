@@ -11,6 +11,7 @@ from napari_te.io.identity import Files
 from napari_te.io.plates import Plate, read_plate, wells_in
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
+from napari_te.model.gates import Gate, OneOf, parse_gate, parse_group
 from napari_te.model.long_form import KEYS
 from napari_te.model.settings.base import SECONDS_IN
 from napari_te.model.settings.workbench import LayoutSettings, parse_event, parse_pair
@@ -60,14 +61,27 @@ def renamed(experiment: Experiment, old: str, new: str) -> Experiment:
     sources = [source for source, name in names.items() if name == old] or [old]
     names |= dict.fromkeys(sources, new)
     colours = {new if own == old else own: c for own, c in map(parse_pair, layout.colours)}
+    gates, groups = experiment.gates, map(parse_group, experiment.gates.groups)
     return experiment.with_options(
         {
             "rename": {source: name for source, name in names.items() if source != name},
             "order": [new if name == old else name for name in layout.order],
             "colours": colours,
             "control": new if control == old else control,
+            "keep": [str(_renamed_in(parse_gate(text), old, new)) for text in gates.keep],
+            "exclude": [str(_renamed_in(parse_gate(text), old, new)) for text in gates.exclude],
+            "groups": [f"{name}:{_renamed_in(gate, old, new)}" for name, gate in groups],
         }
     )
+
+
+def _renamed_in(gate: Gate, old: str, new: str) -> Gate:
+    """Gates name conditions in any letter case. A comma is in one name, or between several."""
+    if not isinstance(gate, OneOf) or gate.feature.casefold() != "condition":
+        return gate
+    names = [gate.values] if gate.values.casefold() == old.casefold() else gate.values.split(",")
+    names = [new if name.strip().casefold() == old.casefold() else name for name in names]
+    return replace(gate, values=",".join(names))
 
 
 def check_conditions(names: Sequence[str], conditions: Sequence[str]) -> None:

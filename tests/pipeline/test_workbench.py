@@ -1,5 +1,7 @@
 """Events, conditions, gates and one reporter, through the whole pipeline."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,12 @@ import tifffile
 
 import napari_te as nte
 from napari_te.io.plates import read_plate, wells_in
+from napari_te.model.experiment import Experiment
 from napari_te.model.gates import GATED, GATED_BY_RESPONSE
+from napari_te.model.settings.workbench import LayoutSettings
 from napari_te.pipeline import excluding
-from napari_te.pipeline.arranging import renamed
+from napari_te.pipeline.arranging import arrange, renamed
+from napari_te.pipeline.traces import Extracted
 from napari_te.report.one_reporter import offers
 from napari_te.report.workbench_methods import describe_workbench
 from napari_te.simulate.stimulated import Stimulated
@@ -89,6 +94,33 @@ def test_events_lie_at_their_frames_and_bound_periods(small):
     assert "SOS_peak_after_MEKi" in analysis.cells
     with pytest.raises(nte.InputError, match="different stimulus frames"):
         nte.run(small, events="MEKi@8", stimulus_frame=[3, 4])
+
+
+@pytest.mark.parametrize("frame", range(10, 16))
+def test_an_event_lies_at_its_frame_also_where_no_cell_was_seen(frame):
+    numbers = np.array([[10, 11, np.nan, np.nan, 14, 15]])
+    traces = nte.Traces.from_arrays({"r": numbers}, 60 * np.arange(6))
+    edited = Extracted(replace(traces, measures={"frame": numbers}))
+    found = arrange(None, edited, settings=LayoutSettings(events=f"wash@{frame}"), stimuli=[None])
+    assert found.traces.events == {"wash": 60 * (frame - 10)}
+
+
+@pytest.mark.parametrize("when", ["1800s", "30min", "0.5h"])
+@pytest.mark.parametrize(("unit", "time"), [("s", 1800), ("min", 30), ("h", 0.5)])
+def test_an_event_is_put_in_the_unit_of_the_traces(when, unit, time):
+    edited = Extracted(nte.Traces.from_arrays({"r": [[1, 2]]}, [0, 2 * time], time_unit=unit))
+    found = arrange(None, edited, settings=LayoutSettings(events=f"wash@{when}"), stimuli=[None])
+    assert found.traces.events == {"wash": time}
+
+
+def test_a_new_name_reaches_the_settings_that_name_the_condition():
+    def experiment(name, **more):
+        options = {"control": name, "order": ["ko", name], "colours": {name: "#ff0000"}}
+        options |= {"keep": [f"condition=ko,{name}", "area=1:"], "exclude": "field=wt"}
+        return Experiment().with_options(options | {"groups": f"g:Condition={name}"} | more)
+
+    assert renamed(experiment("wt"), "wt", "wild") == experiment("wild", rename="wt=wild")
+    assert renamed(experiment("wild", rename="wt=wild"), "wild", "wt") == experiment("wt")
 
 
 def test_edits_groups_gates_and_events_survive_new_names_saving_and_reopening(wells, tmp_path):
