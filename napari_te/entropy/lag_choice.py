@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import Scan
-from napari_te.entropy.regression import fit_plain, gather
+from napari_te.entropy.regression import LEAST_UNEXPLAINED, fit_plain, gather
 from napari_te.entropy.sample import Sample
 from napari_te.model.result import Link, past
 from napari_te.model.settings.screening import MAX_LAG, ScreenSettings
@@ -17,6 +17,7 @@ SHORT_LAGS = 3
 SHORT_SHARE = 2 / 3
 """Responses make every lag predict a little; one lag short of a true delay shows about half."""
 SHARE_OF_THE_MOVIE = 0.2
+"""The longest delay that is sought unasked. It leaves most frames to be tested at every lag."""
 CELLS_PER_LAG = 10
 """The usual rule for a regression: ten observations for each coefficient."""
 
@@ -101,5 +102,5 @@ def _target_lag(samples: Sequence[Sample], target: str, longest: int) -> int:
             n_cells = fit.n_cells[fit.valid, None]
             left = 1 - np.cumsum(fit.correlations[fit.valid] ** 2, axis=1)
             cost = np.arange(1, longest + 1) * np.log(n_cells)
-            criterion += (n_cells * np.log(np.maximum(left, 1e-12)) + cost).sum(axis=0)
+            criterion += (n_cells * np.log(np.maximum(left, LEAST_UNEXPLAINED)) + cost).sum(axis=0)
     return int(criterion.argmin()) + 1

@@ -12,8 +12,9 @@ from napari_te.model.result import Link, Term
 SPARE_CELLS = 3
 """Cells needed beyond one for each coefficient and the mean."""
 ONE_GROUP = np.array([0])
-NEARLY_ONE = 1 - 1e-12
-"""A perfect correlation is cut to this, so that its transfer entropy stays finite."""
+LEAST_UNEXPLAINED = 1e-12
+"""A perfect fit counts as leaving this share, so that its logarithm stays finite."""
+NEARLY_ONE = 1 - LEAST_UNEXPLAINED
 NOTHING_LEFT = 1e-8
 """Of a variance. Single precision leaves about this much of what a fit explains exactly."""
 
