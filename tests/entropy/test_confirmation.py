@@ -8,7 +8,9 @@ import pytest
 import napari_te as nte
 from benchmarks.workbench import CRAWLING, calls, unconfirmed, with_speed_as_reporter
 from napari_te.api.cells import gate
+from napari_te.entropy.confirmation import confirmed
 from napari_te.model import reasons
+from napari_te.simulate.artefacts import Scenario
 from napari_te.simulate.stimulated import Stimulated
 
 JUST_AFTER = "x_peak_time,y_peak_time=0 0.5;99 99.5;99 101.5;0 2.5"
@@ -52,3 +54,32 @@ def test_a_link_between_sensors_needs_no_word_from_the_speed():
     traces = with_speed_as_reporter(replace(traces, measures=dict(zip("yx", steps, strict=True))))
     links = nte.screen(traces, lags=[2]).links  # pairs of frames are too few for these lags
     assert set(map(tuple, links[links.precedes][["source", "target"]].to_numpy())) == {("x", "y")}
+
+
+@pytest.fixture(scope="module")
+def driven():
+    """y is driven from frame 20 to 27, and frames are 30 s apart."""
+    values = Scenario(150, frames=36, coupling=1, lag=2).sample(0).values
+    traces = nte.Traces.from_arrays(dict(zip("xy", values, strict=True)), 30 * np.arange(36))
+    return nte.screen(traces, lags=[2])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"sign": -1},
+        {"start": 0, "end": 60},
+        {"start": 1020},
+        {"source": "y"},
+        {"condition": "b"},
+    ],
+)
+def test_only_the_same_link_at_the_same_time_confirms(driven, change):
+    theirs = driven.periods[driven.periods.directed].assign(**change)
+    result = confirmed(driven, theirs, ("x", "y"), reasons.GATE)
+    assert result.periods.directed.any() == result.table.directed.any() == (not change)
+
+
+def test_a_periods_delay_is_in_the_unit_of_the_times(driven):
+    assert driven.periods.query("directed")[["lag", "delay"]].to_numpy().tolist() == [[2, 60]]

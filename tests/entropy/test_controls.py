@@ -30,6 +30,13 @@ def test_removing_the_response_flattens_the_correlogram_of_unlinked_pathways():
     assert np.mean((table.after_low < 0) & (table.after_high > 0)) > 0.9
 
 
+def test_an_excluded_cell_is_nobodys_partner():
+    traces = Stimulated(30, frames=12).sample(0)
+    traces.cells.loc[::3, "excluded"] = "dim"
+    before, after = (own.kept()["y"][:, 0] for own in (traces, swap_partners(traces)))
+    assert sorted(after) == sorted(before)
+
+
 def test_swapped_partners_keep_each_trace_field_and_response_and_part_all_reporters():
     base = Stimulated(203, size_spread=0.8, fields=2).sample(0)
     arrays = {"x": base["x"], "y": base["y"], "z": 2 * base["y"]}

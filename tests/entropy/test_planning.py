@@ -55,3 +55,9 @@ def test_the_lag_scan_gives_the_exact_entropy_and_finds_a_brief_late_link_among_
     )
     scenario = Scenario(coupling=0.45, lag=9, gaps=0.25)
     assert "x → y: saturates at lag 9" in nte.scan_lags(scenario.sample(0)).summary
+
+
+def test_the_lag_scan_can_be_in_bits():
+    traces = nte.Cascade(frames=8).sample(60)
+    nats, bits = (nte.scan_lags(traces, 2, unit=unit).table.te for unit in ("nats", "bits"))
+    np.testing.assert_allclose(2**bits, np.exp(nats))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from napari_te.api.cells import compare_cells
 from napari_te.entropy.replicates import NO_SPREAD, NO_TEST, PAIRED, WELCH
@@ -39,6 +40,22 @@ def test_published_p_values():
 def test_holm_adjusts_for_every_row():
     table = compare_cells(cells_around(SLEEP | {"c": np.roll(SLEEP["b"], 1)}), "peak")
     assert table.p_adjusted.tolist() == pytest.approx([2 * table.p[0], table.p[1]])
+
+
+def test_replicates_are_paired_only_if_all_have_a_partner():
+    row = compare_cells(cells_around({"a": SLEEP["a"], "b": SLEEP["b"][:7]}), "peak").iloc[0]
+    expected = stats.ttest_ind(SLEEP["b"][:7], SLEEP["a"], equal_var=False).pvalue
+    assert (row.test, row.p) == (WELCH, pytest.approx(expected))
+
+
+def test_any_condition_can_be_the_reference():
+    row = compare_cells(cells_around(SLEEP), "peak", reference="b").iloc[0]
+    assert (row.condition, row.reference, row.difference) == ("a", "b", pytest.approx(-1.58))
+
+
+def test_equal_evidence_gets_equal_adjusted_p_values():
+    table = compare_cells(cells_around(SLEEP | {"c": SLEEP["b"], "d": SLEEP["b"]}), "peak")
+    assert table.p_adjusted.tolist() == pytest.approx([3 * 0.002833] * 3, rel=1e-3)
 
 
 @pytest.mark.parametrize(

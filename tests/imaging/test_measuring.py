@@ -74,6 +74,15 @@ def test_a_saturated_or_missing_pixel_leaves_all_channels(offset, bad):
     assert sums["cell 0+1 lost"].tolist() == [100, 0, 0, 0, 0]
 
 
+def test_a_mean_is_of_the_pixels_below_the_stated_saturation():
+    image = (100 + 1000 * INSIDE).astype("u2")
+    image[30, 35:45], image[31, 35:45], image[50, 140] = 3000, 3001, 2999
+    found, sums, _ = means([image], saturation=3000)
+    assert sums["cell 0 lost"].tolist() == [20, 0, 0, 0, 0]
+    usable = np.where(image < 3000, CELLS, 0)
+    assert found[0] == pytest.approx(ndimage.mean(image, usable, range(1, 6)) - 100)
+
+
 def test_a_z_stack_is_averaged_and_its_saturation_is_still_seen():
     stack = noisy(100 + np.multiply.outer([[5, 20, 5], [10, 40, 10]], INSIDE))
     stack[1, 1, 30:40, 35:45] = 4095

@@ -68,6 +68,28 @@ def test_copies_are_gaps_and_move_neither_times_nor_delays(tmp_path, skipped):
     assert movie.channel_delays == pytest.approx([0, 4])
 
 
+def test_a_given_interval_overrides_the_stamps(tmp_path):
+    assert stamped(path := tmp_path / "a.tif", pixels(3, 1), [0, 7, 14]).times[2] == 14
+    assert nte.read_movie(path, interval="2min").times.tolist() == [0, 120, 240]
+
+
+@pytest.mark.parametrize(("bits", "level"), [(12, 4095), (14, 16383), (16, None)])
+def test_the_cameras_bits_give_its_saturation(tmp_path, bits, level):
+    metadata = {"axes": "TYX", "SignificantBits": bits}
+    tifffile.imwrite(tmp_path / "a.tif", pixels(2), ome=True, metadata=metadata)
+    assert nte.read_movie(tmp_path / "a.tif").saturation == level
+
+
+@pytest.mark.parametrize("step", [1, 5])
+def test_a_time_without_any_file_is_a_gap_and_moves_no_later_frame(tmp_path, step):
+    stack = pixels(5)
+    for frame in (0, 1, 3, 4):
+        tifffile.imwrite(tmp_path / f"a_t{10 + step * frame}.tif", stack[frame])
+    movie = nte.read_movie(tmp_path)
+    assert movie.plane(2, 0) is None
+    np.testing.assert_array_equal(movie.plane(4, 0), stack[4])
+
+
 def test_a_coarse_clock_costs_no_image(tmp_path):
     stamps = np.arange(8)[:, None] // 2 + [0, 0]
     movie = stamped(tmp_path / "a.tif", stack := pixels(8, 2), stamps)

@@ -8,6 +8,7 @@ import pytest
 from scipy.io import savemat
 
 import napari_te as nte
+from napari_te.io.tables import writing
 from tests.io.tables import CELL, FRAME, N_CELLS, N_TIMES, VALUES, asked, assert_whole, long, wide
 
 ARRAYS = {"ERK": VALUES[0], "Akt": VALUES[1]}
@@ -51,6 +52,14 @@ def test_clock_times(start, step, written):
         assert_whole(traces, VALUES[: len(traces.reporters)])
 
 
+@pytest.mark.parametrize("unit", ["s", "min", "h"])
+def test_durations_come_in_the_unit_that_their_column_names(unit):
+    written = [f"0:{3 * frame:02}:00" for frame in FRAME]
+    traces = nte.read_traces(long(time=None, **{f"time ({unit})": written}))
+    step = pd.Timedelta(traces.times[1], traces.time_unit)
+    assert (step, traces.time_unit) == (pd.Timedelta("3min"), unit)
+
+
 def test_a_workbooks_dates_run_past_midnight(tmp_path):
     stamps = pd.date_range("2024-02-01 23:50", periods=N_TIMES, freq="5min")
     wide().iloc[:, :3].assign(Time=stamps).to_excel(tmp_path / "a.xlsx", index=False)
@@ -89,6 +98,15 @@ def test_rounded_hours_are_even_but_a_skipped_frame_stays_a_gap(minutes):
     assert_whole(nte.read_traces(skipping), np.where(np.arange(N_TIMES) == 10, np.nan, VALUES))
 
 
+def test_tables_in_different_units_of_time_are_pooled_in_seconds(tmp_path):
+    for unit, step in {"min": 2, "s": 120}.items():
+        table = long(time=None, Akt=None, **{f"time ({unit})": step * FRAME})
+        table.to_csv(tmp_path / f"{unit}.csv", index=False)
+    traces = nte.run(tmp_path / "min.csv", tmp_path / "s.csv", condition="a,b").traces
+    assert (traces.times.tolist(), traces.time_unit) == ([*range(0, 120 * N_TIMES, 120)], "s")
+    assert_whole(traces, np.tile(VALUES[:1], (2, 1)))
+
+
 def test_an_interval_keeps_the_zero_of_a_table_with_times(tmp_path):
     long(time=FRAME - 3).to_csv(tmp_path / "a.csv", index=False)
     assert nte.run(tmp_path / "a.csv", interval="1min", lags=1).traces.times[3:5].tolist() == [
@@ -103,6 +121,20 @@ def test_marks_for_thousands_are_not_taken_for_decimals(tmp_path):
     table.to_csv(path := tmp_path / "a.csv", sep=";", index=False)
     assert "--decimal comma" in str(asked(path))
     assert_whole(nte.read_traces(path, decimal="comma"), counts[:1])
+
+
+@pytest.mark.parametrize("minus", ["-", "\N{MINUS SIGN}"])
+def test_negative_numbers_keep_their_sign(tmp_path, minus):
+    table = long(ERK=[f"{minus}{value}" for value in VALUES[0].ravel()], Akt=None)
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    assert_whole(nte.read_traces(path), -VALUES[:1])
+
+
+@pytest.mark.parametrize("at_once", [1, 7, 20, 21])
+def test_a_table_that_is_written_in_blocks_is_whole(tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr(writing, "ROWS_AT_ONCE", at_once)
+    writing.write_csv(tmp_path / "a.csv", wide())
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), wide())
 
 
 def test_a_header_that_is_shorter_than_the_rows_is_refused(tmp_path):

@@ -67,3 +67,8 @@ def test_a_lasso_holds_what_matplotlib_finds_in_it(seed):
     found = inside(gate, pd.DataFrame(points, columns=["a", "b"]))
     assert found.any()
     np.testing.assert_array_equal(found, Path(corners).contains_points(points))
+
+
+def test_a_cell_that_lacks_a_feature_is_outside_a_lasso_around_zero():
+    gate = parse_gate("ERK_peak,ERK_pulses=-9 -9;-9 9;9 9;9 -9")
+    assert inside(gate, CELLS).tolist() == [True, True, True, False]

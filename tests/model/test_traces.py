@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import napari_te as nte
-from napari_te.model.timegrid import common_grid, ordinary_steps
+from napari_te.model.timegrid import common_grid, nearest_slots, ordinary_steps
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -69,3 +69,10 @@ def test_an_uneven_step_in_one_field_is_no_ordinary_lag(step):
 def test_fields_with_other_intervals_are_refused():
     with pytest.raises(nte.InputError, match="intervals differ"):
         slots_of(range(0, 600, 60), range(0, 300, 30))
+
+
+def test_a_time_between_frames_goes_to_the_nearest():
+    random = np.random.default_rng(0)
+    grid, times = np.cumsum(random.uniform(0.5, 2, 12)), random.uniform(-2, 20, 200)
+    nearest = np.abs(times[:, None] - grid).argmin(axis=1)
+    np.testing.assert_array_equal(nearest_slots(grid, times), nearest)

@@ -1,6 +1,7 @@
 """Edits made by hand are applied to the cells that were meant, or refused. None is dropped."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -142,3 +143,14 @@ def test_a_cell_that_was_cut_off_from_its_baseline_is_still_excluded_after_reope
     saved = nte.run(small, edits=edits, normalise=True, out=tmp_path).traces.cells.excluded
     assert saved[saved != ""].tolist() == ["no baseline"]
     assert nte.open_analysis(tmp_path)[0].traces.cells.excluded.tolist() == saved.tolist()
+
+
+def test_a_cut_gives_its_own_frame_and_the_later_ones_to_the_new_cell(small):
+    tracked = nte.run(small, reporters=["SOS=ratio:2/1"]).tracked[0]
+    cell = np.bincount(tracked.edited().measurements.columns["cell"]).argmax()  # there throughout
+    edit = curation.cut(tracked, int(cell), 6)
+    after = replace(tracked, edits=(edit,))
+    rows = after.edited().measurements.columns
+    for name, frames in {cell: range(6), edit.other: range(6, 14)}.items():
+        assert rows["frame"][rows["cell"] == name].tolist() == list(frames)
+        assert [t for t in range(14) if name in after.labels(t)] == list(frames)

@@ -12,7 +12,8 @@ from benchmarks.workbench import feature_errors
 from napari_te.api.cells import cell_features
 from napari_te.imaging.cell_measures import elongation
 from napari_te.imaging.morphology import Objects
-from napari_te.sensors.behaviour import with_speed
+from napari_te.model.settings.reporters import Reporter
+from napari_te.sensors.behaviour import with_measures_as_reporters, with_speed
 from napari_te.simulate.pulses import Pulses
 
 
@@ -95,6 +96,19 @@ def test_wobbles_on_a_strong_response_are_pulses_only_if_the_user_says_so():
     assert not features_of(values, times, response_size=20).r_responded[0]
 
 
+def test_each_reporter_has_its_own_least_response():
+    step = [[1, 1, 1, 2, 2, 2]]
+    traces = nte.Traces.from_arrays({"a": step, "b": step}, np.arange(6) - 3)
+    cells = cell_features(traces, response_size=[0.5, 1.5])
+    assert (cells.a_responded[0], cells.b_responded[0]) == (True, False)
+
+
+def test_a_cells_area_is_its_mean_over_the_frames_that_are_no_gaps():
+    traces = nte.Traces.from_arrays({"r": [[1, np.nan, 1, 1]]})
+    cells = cell_features(replace(traces, measures={"area": np.array([[90.0, 400, 110, np.nan]])}))
+    assert cells.area[0] == 100
+
+
 def test_a_cell_that_lacks_the_frames_lacks_the_feature():
     late, early = [np.nan, np.nan, 1, 3, 1], [1, 1, np.nan, np.nan, np.nan]
     cells = features_of([late, early], [-2, -1, 0, 1, 2]).set_index("cell")
@@ -130,6 +144,14 @@ def test_speed_is_the_step_without_the_drift_of_a_crowd_and_never_spans_a_gap(ce
     traces = nte.Traces.from_arrays({"r": frames})
     speed = with_speed(replace(traces, measures=places, gaps={"merge": frames == 3}))["speed"]
     np.testing.assert_allclose(speed[-1] / expected, [np.nan, 1, 1, np.nan, np.nan, 1, 1])
+
+
+def test_a_measure_as_a_reporter_has_the_gaps_of_the_outlines():
+    area, traces = np.array([[90.0, 400, 110]]), nte.Traces.from_arrays({"r": [[1, np.nan, 1]]})
+    traces = replace(traces, measures={"area": area}, gaps={"merge": area == 400})
+    size = Reporter(name="size", kind="measure", channels=["area"])
+    found = with_measures_as_reporters(traces, [size])
+    np.testing.assert_array_equal(found["size"], [[90, np.nan, 110]])
 
 
 def test_elongation_is_that_of_scikit_image():

@@ -4,6 +4,7 @@ import tifffile
 
 import napari_te as nte
 from napari_te.sensors.quality import count_exclusions
+from tests.imaging.test_tracking import paint
 
 FRAMES = 12
 CELLS = {
@@ -65,3 +66,25 @@ def test_each_fault_has_its_reason_and_a_bad_frame_is_only_a_gap(run):
 def test_relaxing_the_limits_brings_everything_back(run):
     traces = run(keep_border=True, min_signal=0, max_area_jump=5, division_frames=0, min_track=1)
     assert (traces.cells.excluded == "").all()
+
+
+@pytest.mark.parametrize(("shortest", "reason"), [(3, ""), (4, "short track")])
+def test_a_track_of_exactly_the_shortest_length_is_kept(run, shortest, reason):
+    assert run(min_track=shortest).cells.excluded[list(CELLS).index("short")] == reason
+
+
+def test_cells_that_overlap_and_an_outline_that_collapses_leave_gaps(tmp_path):
+    frames = []
+    for t, apart in enumerate([10, 10, 8, 3, 3, 8, 10, 10]):
+        pair = [(60, 60 - apart, 8), (60, 60 + apart, 8)]
+        frames.append(paint([*pair, (100, 58, 6 if t == 6 else 10)]) > 0)
+    movie = np.random.default_rng(0).poisson(100 + 500 * np.array(frames)).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "movie.tif", movie, imagej=True, metadata={"axes": "TYX"})
+    options = {"segment": 0, "diameter": 16, "min_track": 1}
+    traces = nte.run(tmp_path / "movie.tif", reporters=["A=intensity:0"], **options).traces
+    is_pair = np.abs(np.nan_to_num(traces["y"]) - 60) < 2
+    counted = np.isfinite(traces["A"]) & traces.is_kept[:, None]
+    assert (counted & is_pair).sum(axis=0).tolist() == [2, 2, 2, 0, 0, 2, 2, 2]
+    assert traces.cells.excluded[is_pair[:, 3]].tolist() == ["merge"]
+    assert (counted & ~is_pair).sum(axis=0).tolist() == [6, 6, 6, 6, 6, 6, 5, 6]
+    assert np.nonzero(traces.gaps["area jump"])[1].tolist() == [6]

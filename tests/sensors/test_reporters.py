@@ -79,6 +79,18 @@ def test_bleaching_is_not_fitted_on_the_response(source):
     assert correct_baseline(traces, settings, "rest")["A"] == pytest.approx(truth / truth[:, :1])
 
 
+def test_an_excluded_cell_has_no_say_in_the_bleaching():
+    times = np.arange(-6.0, 4)
+    traces = nte.Traces.from_arrays({"A": np.array([[0.97], [0.5]]) ** (times + 6)}, times)
+    traces = replace(traces, cells=traces.cells.assign(excluded=["", "by hand"]))
+    assert correct_baseline(traces, TraceSettings(bleaching="baseline"))["A"][0] == pytest.approx(1)
+
+
+def test_a_gap_in_the_baseline_does_not_lower_it():
+    traces = nte.Traces.from_arrays({"A": [[2, np.nan, 4, 6]]}, [-3, -2, -1, 0])
+    assert correct_baseline(traces, TraceSettings(normalise=True))["A"][0, -1] == 2
+
+
 def test_a_cell_without_a_baseline_is_excluded_with_that_reason():
     traces = nte.Traces.from_arrays({"A": [[2, 4, 6], [np.nan, np.nan, 5]]}, [-2, -1, 0])
     normalised = correct_baseline(traces, TraceSettings(normalise=True))
