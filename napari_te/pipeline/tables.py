@@ -86,7 +86,8 @@ def extract(
         parts.append(place(traces, table.row, table.first_file.name))
     if len({part.time_unit for part in parts}) > 1:
         parts = [_in_seconds(part) for part in parts]
-    return Extracted(Traces.pool([_named_like(part, parts[0]) for part in parts]))
+    plainest = min(parts, key=lambda part: len("".join(part.reporters)))
+    return Extracted(Traces.pool([_named_like(part, plainest) for part in parts]))
 
 
 def _at_interval(traces: Traces, interval: float) -> Traces:
@@ -101,12 +102,12 @@ def _in_seconds(traces: Traces) -> Traces:
     return traces.rescaled(0, SECONDS_IN[traces.time_unit], "s")
 
 
-def _named_like(traces: Traces, first: Traces) -> Traces:
+def _named_like(traces: Traces, wild: Traces) -> Traces:
     """A mutant's reporter often extends the wild type's name, as SOS1131K does SOS."""
     names, notes = [], []
     for name in traces.reporters:
-        spare = [other for other in first.reporters if other not in traces.reporters]
+        spare = [other for other in wild.reporters if other not in traces.reporters]
         kin = [other for other in spare if name.startswith(other) or other.startswith(name)]
-        names.append(kin[0] if len(kin) == 1 and name not in first.reporters else name)
+        names.append(kin[0] if len(kin) == 1 and name not in wild.reporters else name)
         notes += [f"{name} is compared as {names[-1]}."] * (names[-1] != name)
     return replace(traces, reporters=tuple(names), notes=(*traces.notes, *notes))

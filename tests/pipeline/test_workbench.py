@@ -196,3 +196,12 @@ def test_saved_traces_are_screened_again_with_their_gates_speed_and_events(small
     assert (again.from_measures, again.events) == ({"v": "speed"}, {"wash": 180})
     assert sorted(again.cells.excluded) == sorted(first.traces.cells.excluded)
     assert again.cells.excluded.str.startswith(GATED_BY_RESPONSE).any()
+
+
+def test_a_mutants_reporter_gets_the_wild_types_name_whichever_comes_first(tmp_path):
+    for seed, name in enumerate(["SOS1131K", "SOS"]):
+        table = Stimulated(9, frames=20).sample(seed).to_dataframe()
+        table.assign(**{name: table["reporter x"]})[["cell", "time", name]].to_csv(
+            tmp_path / f"{seed}.csv", index=False
+        )
+    assert nte.run(tmp_path / "*.csv", condition=["mutant", "wild"]).traces.reporters == ("SOS",)
