@@ -15,6 +15,7 @@ from napari_te.plugin.layer_data import DRAWN_IN, placed
 from napari_te.plugin.session import Session
 
 NAME = "drawn cells"
+LINES_ACROSS = 300  # so that an outline is two screen pixels wide
 WITH_AREA = ("rectangle", "polygon", "ellipse")
 
 
@@ -30,7 +31,7 @@ class Drawing(QObject):
         self._soon = QTimer(self)  # napari may tell of a stroke before it has made it
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._take)
-        session.started.connect(self._take)
+        session.started.connect(self._on_run)
         session.reset.connect(self.stop)
         for signal in (session.field_changed, session.analysed):
             signal.connect(self._stop_elsewhere)
@@ -55,6 +56,7 @@ class Drawing(QObject):
         else:
             style = {"face_color": "#ffffff22", "edge_color": "yellow"}
             layer = self._viewer.add_shapes(ndim=2, **options | style)
+            layer.current_edge_width = max(movie.shape[2:]) / LINES_ACROSS
             layer.mode = "add_polygon_lasso"
         self.follow(layer)
 
@@ -84,6 +86,11 @@ class Drawing(QObject):
             self._listener = None
         if layer is not None and DRAWN_IN in layer.metadata and layer in self._viewer.layers:
             self._viewer.layers.remove(layer)
+
+    def _on_run(self) -> None:
+        if self.layer is not None:
+            self.layer.mode = "pan_zoom"  # a click now selects a cell again
+        self._take()
 
     def _stop_elsewhere(self) -> None:
         is_gone = self.layer is not None and self.layer not in self._viewer.layers
