@@ -16,10 +16,11 @@ from napari_te.plugin.selection import Cell
 from napari_te.simulate.movie import Simulation
 
 
-def answer_time(gui, action, done=lambda: True, repeats=9):
+def answer_time(gui, action, done=lambda: True, repeats=9, before=lambda repeat: None):
     """From an action until its outcome has been painted: median and worst, in ms."""
     times = []
     for repeat in range(repeats):
+        before(repeat)
         gui.settle()
         start = time.perf_counter()
         action(repeat)

@@ -18,6 +18,8 @@ MOST_FEATURES, MOST_COLUMNS = 12, 3
 MOST_DOTS = 3000
 """In one panel of conditions. More only darken the same outline, and make an SVG slow."""
 MOST_BINS = 50
+WILD = 0.01
+"""The share of each condition's cells, at either end, that does not set the scale."""
 AXIS_INCHES, LOWEST_ROW = 0.7, 1.2
 SKEW_FOR_LOG = 20
 """A feature whose largest value is this many times its median gets a logarithmic axis."""
@@ -46,16 +48,22 @@ def draw_features(
     features = [find_feature(name, cells.columns) for name in features[:most]]
     grid = drawing.panels(-(-len(features) // across), across, sharex=True)
     replicates = [name for name in kept["replicate"].unique() if name]
+    has_outliers = False
     for axes, feature in zip(grid.flat, features, strict=False):
         factor, label = feature_axis(feature, clock)
         drawing.label(axes, y=label)
         values, means = numbers_of(cells, feature) * factor, replicate_means(cells, feature)
+        limits = _usual_range(values[kept.index], kept["condition"], means["mean"] * factor)
         for at, name in enumerate(conditions):
             rows = kept.index[kept["condition"] == name].to_numpy()
             rows = rows[np.isfinite(values[rows])]
             if len(rows):
-                colour = drawing.theme.condition(name)
-                _draw_cells(drawing, axes, at, rows, values, colour, MOST_DOTS // len(conditions))
+                colour, shown = drawing.theme.condition(name), values.clip(*limits)
+                _draw_cells(drawing, axes, at, rows, shown, colour, MOST_DOTS // len(conditions))
+                for marker, side in (("v", values < shown), ("^", values > shown)):
+                    if len(beyond := rows[side[rows]]):
+                        axes.plot(at, shown[beyond[0]], marker, color=colour, ms=5)
+                        has_outliers = True
                 _draw_replicates(drawing, axes, at, means.loc[name, "mean"] * factor, replicates)
         if not len(known := values[kept.index][np.isfinite(values[kept.index])]):
             axes.text(
@@ -79,6 +87,8 @@ def draw_features(
         axes.tick_params(labelbottom=len(conditions) > 1)
     text = drawing.theme.text
     entries = [(Line2D([], [], color=text, lw=0, marker=".", alpha=0.5), "cell")]
+    if has_outliers:
+        entries.append((Line2D([], [], color=text, lw=0, marker="^", ms=4), "cells off the scale"))
     if replicates:
         entries.append((Line2D([], [], color=text, lw=0, marker="o", mfc="none"), "replicate"))
     entries.append((Line2D([], [], color=text, lw=2), f"mean{' of these' * bool(replicates)}"))
@@ -155,6 +165,15 @@ def _edges(values: np.ndarray, is_log: bool) -> np.ndarray:
         width = step * np.ceil((places[-1] + 1) / MOST_BINS)
         return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
     return np.histogram_bin_edges(values, int(np.clip(2 * np.sqrt(len(values)), 8, MOST_BINS)))
+
+
+def _usual_range(
+    values: np.ndarray, conditions: pd.Series, means: pd.Series
+) -> tuple[float, float]:
+    """Without the few wild cells that would flatten all others, and with every mean."""
+    ends = pd.Series(values).groupby(conditions.to_numpy()).quantile([WILD, 1 - WILD])
+    low, high = min(ends.min(), means.min()), max(ends.max(), means.max())
+    return (low - (high - low) / 2, high + (high - low) / 2) if high > low else (-np.inf, np.inf)
 
 
 def _draw_cells(

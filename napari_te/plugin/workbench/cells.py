@@ -90,11 +90,18 @@ class CellsTab(QWidget):
             self.cells = cells
             features = [] if analysis is None or cells is None else _features(analysis, cells)
             self._offer(features)
-            self.table.show_cells(
-                pd.DataFrame(columns=NAMING) if cells is None else cells, features
-            )
+            self._fill_table()
         self._draw()
         self._on_selection()
+
+    def _fill_table(self) -> None:
+        cells = pd.DataFrame(columns=NAMING) if self.cells is None else self.cells
+        features = [self.first.itemText(at) for at in range(self.first.count())]
+        self.table.show_cells(cells, features, self._plotted())
+
+    def _plotted(self) -> tuple[str, ...]:
+        count = 1 + (self.kind.currentText() == SCATTER)
+        return tuple(filter(None, (self.first.currentText(), self.second.currentText())[:count]))
 
     def _offer(self, features: list[str]) -> None:
         chosen = self._session.view.get(VIEW, ())
@@ -109,13 +116,14 @@ class CellsTab(QWidget):
     def _on_choice(self) -> None:
         chosen = [box.currentText() for box in (self.kind, self.first, self.second)]
         self._session.view[VIEW] = chosen
+        self._fill_table()
         self._draw()
         self._on_selection()
 
     def _draw(self) -> None:
         analysis, cells, kind = self._session.analysis, self.cells, self.kind.currentText()
         self.second.setVisible(kind == SCATTER)
-        features = (self.first.currentText(), self.second.currentText())[: 1 + (kind == SCATTER)]
+        features = self._plotted()
         if (state := (id(cells), kind, features)) == self._drawn_for:
             return
         self._drawn_for, self.canvas.features = state, features if kind != COMPARISON else ()

@@ -1,5 +1,6 @@
 """The table of cells: sortable, and in step with the selection."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,13 @@ class CellModel(QAbstractTableModel):
         self._cells = pd.DataFrame()
         self._sorted_by: tuple[str, bool] | None = None
 
-    def show_cells(self, cells: pd.DataFrame, features: list[str]) -> None:
-        """Of the names, only those that tell the cells apart get a column."""
+    def show_cells(self, cells: pd.DataFrame, features: list[str], first: Sequence[str]) -> None:
+        """The ids come first, then `first`. A name that all cells share gets no column."""
         self.beginResetModel()
         self._cells = cells
         telling = [n for n in NAMING if n in ("cell", "excluded") or cells[n].nunique() > 1]
-        self.names = [*telling, *features]
+        ids = telling[: telling.index("cell") + 1]
+        self.names = list(dict.fromkeys([*ids, *first, *telling, *features]))
         self.columns = {name: _plain(cells[name]) for name in self.names}
         self.is_selected = np.zeros(len(cells), bool)
         self.order = self._ordered()
@@ -106,14 +108,14 @@ class CellTable(QTableView):
         self.setWordWrap(False)
         self.setToolTip(f"<p>{self.__doc__} Click a title to sort.</p>")
 
-    def show_cells(self, cells: pd.DataFrame, features: list[str]) -> None:
+    def show_cells(self, cells: pd.DataFrame, features: list[str], first: Sequence[str]) -> None:
         """It stays sorted and scrolled as it was."""
         names, bars = self.cells.names, (self.horizontalScrollBar(), self.verticalScrollBar())
         places = [bar.value() for bar in bars]
-        self.cells.show_cells(cells, features)
+        self.cells.show_cells(cells, features, first)
         if names != self.cells.names:
             for at, name in enumerate(self.cells.names):
-                longest = max(name, "0.00000" if name in features else "x" * 9, key=len)
+                longest = max(name, "0.00000" if name in (*features, "cell") else "x" * 9, key=len)
                 self.setColumnWidth(at, self.fontMetrics().horizontalAdvance(longest) + 28)
         for bar, place in zip(bars, places, strict=True):
             bar.setValue(place)
