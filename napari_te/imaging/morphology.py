@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -59,6 +60,18 @@ def enlarge(
     ]
 
 
+class Lines(NamedTuple):
+    """The unbroken pieces of rows that make up objects. They are far fewer than the pixels."""
+
+    starts: np.ndarray
+    """Positions in the objects' `pixels`."""
+    lengths: np.ndarray
+    owners: np.ndarray
+    y: np.ndarray
+    x: np.ndarray
+    """Of the middle."""
+
+
 @dataclass(frozen=True)
 class Objects:
     """The labelled pixels of a frame as flat lists, in which sums take milliseconds."""
@@ -106,27 +119,17 @@ class Objects:
 
     def members(self, index: int) -> np.ndarray:
         """The positions in `pixels` of one object's."""
-        starts, lengths, owners = self._runs
-        own = np.flatnonzero(owners == index)
-        before = np.cumsum(lengths[own]) - lengths[own]
-        return np.repeat(starts[own] - before, lengths[own]) + np.arange(self.areas[index])
+        own = np.flatnonzero(self._lines.owners == index)
+        starts, lengths = self._lines.starts[own], self._lines.lengths[own]
+        return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
     def points(self, index: int) -> np.ndarray:
         """(pixel, 2): the y and x of one object."""
         return np.stack(np.divmod(self.pixels[self.members(index)], self.shape[1]), axis=1)
 
-    @cached_property
-    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Start, length and owner of the stretches of `pixels` that have one owner: far fewer."""
-        changes = np.ones(len(self.owners), bool)
-        np.not_equal(self.owners[1:], self.owners[:-1], out=changes[1:])
-        starts = np.flatnonzero(changes)
-        return starts, np.diff(starts, append=len(changes)), self.owners[starts]
-
     def sum(self, values: np.ndarray) -> np.ndarray:
         """(object,): the sum of per-pixel values."""
-        starts, _, owners = self._runs
-        return np.bincount(owners, np.add.reduceat(values.astype(float), starts), len(self))
+        return np.bincount(self.owners, values, len(self))
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """An image with each object in its value, on 0."""
@@ -142,8 +145,7 @@ class Objects:
     @cached_property
     def areas(self) -> np.ndarray:
         """(object,) in pixels."""
-        _, lengths, owners = self._runs
-        return np.bincount(owners, lengths, len(self)).astype(int)
+        return np.bincount(self.owners, minlength=len(self))
 
     @property
     def on_border(self) -> np.ndarray:
@@ -152,33 +154,28 @@ class Objects:
         return np.bincount(rim.astype(int), minlength=len(self) + 1)[1:] > 0
 
     @cached_property
-    def _lines(self) -> tuple[np.ndarray, ...]:
-        """Owner, length, y and middle x of each object's unbroken pieces of a row."""
-        begins = np.diff(self.pixels, prepend=-2) != 1
-        begins[self._runs[0]] = True
-        row_starts = np.searchsorted(self.pixels, self.shape[1] * np.arange(self.shape[0]))
-        begins[row_starts[row_starts < len(begins)]] = True
-        starts = np.flatnonzero(begins)
-        lengths, (y, x) = (
-            np.diff(starts, append=len(begins)),
-            np.divmod(self.pixels[starts], self.shape[1]),
-        )
-        return self.owners[starts], lengths, y, x + (lengths - 1) / 2
+    def _lines(self) -> Lines:
+        begins = np.ones(len(self.pixels) + 1, bool)
+        begins[1:-1] = (np.diff(self.pixels) != 1) | (self.owners[1:] != self.owners[:-1])
+        begins[np.searchsorted(self.pixels, self.shape[1] * np.arange(self.shape[0]))] = True
+        edges = np.flatnonzero(begins)
+        starts, lengths = edges[:-1], np.diff(edges)
+        y, x = np.divmod(self.pixels[starts], self.shape[1])
+        return Lines(starts, lengths, self.owners[starts], y, x + (lengths - 1) / 2)
 
     def _mean(self, of_lines: np.ndarray) -> np.ndarray:
-        owners, lengths, *_ = self._lines
-        sums = np.bincount(owners, lengths * of_lines, len(self))
+        sums = np.bincount(self._lines.owners, self._lines.lengths * of_lines, len(self))
         return sums / np.where(self.areas, self.areas, np.nan)
 
     @cached_property
     def centres(self) -> np.ndarray:
         """(object, 2): y and x."""
-        return np.stack([self._mean(axis) for axis in self._lines[2:]], axis=1)
+        return np.stack([self._mean(self._lines.y), self._mean(self._lines.x)], axis=1)
 
     @property
     def moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(object,): the variances of the pixels' y and x, and their covariance."""
-        owners, lengths, y, x = self._lines
+        _, lengths, owners, y, x = self._lines
         y, x = y - self.centres[owners, 0], x - self.centres[owners, 1]
         return self._mean(y * y), self._mean(x * x + (lengths**2 - 1) / 12), self._mean(y * x)
 

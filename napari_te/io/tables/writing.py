@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 """Before 3.1, pandas by default reads the last digit of a float approximately."""
 ROWS_AT_ONCE = 200_000
+TEXT = pa.large_string()
+LARGEST_PLAIN = 1e10
+"""From here on Arrow writes an exponent."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -25,15 +30,16 @@ def unprotect(text: str) -> str:
 
 
 def write_csv(path: Path, table: pd.DataFrame, append: bool = False) -> None:
-    """Each distinct value is formatted once, which is several times quicker than pandas."""
-    with path.open("a" if append else "w", encoding="utf-8", newline="") as stream:
+    """Arrow formats and joins the columns, ten times as fast as pandas and beside other threads."""
+    with path.open("ab" if append else "wb") as stream:
         if not append:
-            stream.write(",".join(_quote(str(name)) for name in table.columns) + "\n")
+            stream.write((",".join(_quote(str(name)) for name in table.columns) + "\n").encode())
         for start in range(0, len(table), ROWS_AT_ONCE):
-            columns = [
-                _format(column) for _, column in table.iloc[start : start + ROWS_AT_ONCE].items()
-            ]
-            stream.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+            columns = [_format(own) for _, own in table.iloc[start : start + ROWS_AT_ONCE].items()]
+            rows = pc.binary_join_element_wise(*columns, _text(","), null_handling="replace")
+            whole = pa.LargeListArray.from_arrays([0, len(rows)], rows)
+            stream.write(pc.binary_join(whole, _text("\n"))[0].as_buffer())
+            stream.write(b"\n")
 
 
 def read_own_csv(path: Path, text_columns: list[str], text_type: Any = "category") -> pd.DataFrame:
@@ -52,10 +58,21 @@ def read_own_csv(path: Path, text_columns: list[str], text_type: Any = "category
     return table.rename(columns=unprotect)
 
 
-def _format(column: pd.Series) -> list[str]:
-    codes, values = pd.factorize(column)
-    texts = map(repr if column.dtype.kind in "fiub" else _quote, values.tolist())
-    return np.array([*texts, ""], object)[codes].tolist()
+def _format(column: pd.Series) -> pa.Array:
+    """A float has the fewest digits that give it back, and always reads as a float."""
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float, na_value=np.nan)
+        texts = pa.array(values, from_pandas=True).cast(TEXT)
+        is_whole = (np.rint(values) == values) & (np.abs(values) < LARGEST_PLAIN)
+        ends = pa.array(["", ".0"], TEXT).take(is_whole.view(np.int8))
+        return pc.binary_join_element_wise(texts, ends, _text(""))
+    codes, distinct = pd.factorize(column)
+    words = map(repr if column.dtype.kind in "iub" else _quote, distinct.tolist())
+    return pa.array(["", *words], TEXT).take(codes + 1)
+
+
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, TEXT)
 
 
 def _quote(text: str) -> str:
