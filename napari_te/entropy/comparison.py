@@ -18,6 +18,7 @@ from napari_te.entropy.periods import Scan, Scores, Tests
 from napari_te.entropy.prediction import Prediction
 from napari_te.entropy.regression import NEARLY_ONE, fit_plain, gather, transfer_entropy
 from napari_te.entropy.sample import Sample, mean_windows, sum_windows
+from napari_te.entropy.sharing import Crew
 from napari_te.entropy.wild_bootstrap import Family
 from napari_te.model.result import DIFFERENCE_COLUMNS, Link
 from napari_te.model.settings.screening import ScreenSettings
@@ -83,12 +84,14 @@ def scan_difference(tests: Tests, own: Prediction, other: Prediction, signs: np.
     return Scan.of(tests, scores(), signs)
 
 
-def differing_periods(contrasts: Sequence[Contrast], settings: ScreenSettings) -> pd.DataFrame:
+def differing_periods(
+    contrasts: Sequence[Contrast], settings: ScreenSettings, crew: Crew
+) -> pd.DataFrame:
     """A row for each period in which the cells differ, and one for each whole course."""
     family = Family((contrast.scan.largest for contrast in contrasts), settings.alpha)
-    rows = []
-    for contrast in contrasts:
-        scan, tests = contrast.scan, contrast.scan.tests
+
+    def rows_of(contrast: Contrast) -> list[dict]:
+        scan, tests, rows = contrast.scan, contrast.scan.tests, []
         spans = tests.chosen or list(scan.periods(family.critical, np.ones(len(tests.whole), bool)))
         judged = {span: scan.best(span, exactly=bool(tests.chosen)) for span in spans}
         judged.setdefault(tests.whole, scan.best(tests.whole, exactly=True))
@@ -96,7 +99,9 @@ def differing_periods(contrasts: Sequence[Contrast], settings: ScreenSettings) -
             row = _period_row(contrast, span, judged[span].lags, settings.confidence)
             p_cells = float(family.adjusted_p(judged[span].statistic))
             rows.append(row | {"p_cells": p_cells, "found": span in spans})
-    table = pd.DataFrame(rows)
+        return rows
+
+    table = pd.DataFrame([row for own in crew.map("Comparing", rows_of, contrasts) for row in own])
     among_cells = table["p_cells"] <= settings.alpha
     p_units = np.minimum(table["p_units"] * max(among_cells.sum(), 1), 1)
     table["p_adjusted"] = np.maximum(table["p_cells"], p_units)

@@ -15,8 +15,8 @@ from napari_te.entropy.periods import Scan, Tests
 from napari_te.entropy.prediction import Prediction
 from napari_te.entropy.projection import Projection, response_courses
 from napari_te.entropy.sample import Sample
+from napari_te.entropy.sharing import Crew
 from napari_te.entropy.wild_bootstrap import Family, as_z, random_signs
-from napari_te.model.progress import Progress
 from napari_te.model.result import Link
 from napari_te.model.settings.screening import ScreenSettings
 
@@ -56,7 +56,7 @@ def gather_evidence(
     delays: dict[str, np.ndarray],
     tests: Tests,
     settings: ScreenSettings,
-    progress: Progress,
+    crew: Crew,
     compare: bool,
 ) -> Evidence:
     """`delays` has for each reporter and frame the share of a step by which it is late."""
@@ -69,10 +69,10 @@ def gather_evidence(
     ]
     bases = lag_choice.base_links(list(delays), samples, settings)
     pairs = compared_pairs(samples, settings.control) if compare else []
-    contrasts: list[Contrast] = []
-    for done, base in enumerate(bases):
-        progress("Scanning periods", done, len(bases))
-        contrasts += _predict(conditions, base, tests, pairs)
+    scanned = crew.map(
+        "Scanning periods", lambda b: [*_predict(conditions, b, tests, pairs)], bases
+    )
+    contrasts = [contrast for own in scanned for contrast in own]
     of_periods = [scan.largest for own in conditions for scan in own.predictions.values()]
     critical = Family(of_periods, settings.alpha).critical
 
@@ -82,13 +82,23 @@ def gather_evidence(
         lags = settings.lags or [lag_choice.source_lag(scans, critical, samples, settings.window)]
         links += lag_choice.table_links(base, lags, settings)
     bootstrap = GaussianBootstrap(settings.replicates, settings.seed)
-    for done, (own, link) in enumerate(product(conditions, links)):
-        progress("Screening frames", done, len(conditions) * len(links))
-        own.courses[link] = follow_link(own.sample, link, settings, own.signs, bootstrap)
+    rows = [*product(conditions, links)]
+    courses = crew.map(
+        "Screening frames",
+        lambda row: follow_link(row[0].sample, row[1], settings, row[0].signs, bootstrap),
+        rows,
+    )
+    for (own, link), course in zip(rows, courses, strict=True):
+        own.courses[link] = course
+
+    def order(job: tuple[Condition, Pair, bool]) -> None:
+        own, pair, is_projected = job
+        _order(own, pair, tests, delays[pair[1]] - delays[pair[0]], is_projected)
+
     unordered = list(combinations(sorted(delays), 2))
-    for done, (own, pair) in enumerate(product(conditions, unordered)):
-        progress("Testing the order", done, len(conditions) * len(unordered))
-        _order(own, pair, tests, delays[pair[1]] - delays[pair[0]])
+    crew.map("Testing the order", order, [*product(conditions, unordered, (True, False))])
+    for own, pair in product(conditions, unordered):
+        own.projected.setdefault(pair, own.levelled[pair])
 
     of_frames = _largest_z([course for own in conditions for course in own.courses.values()])
     offset = Family([of_frames], settings.alpha).critical - critical
@@ -119,13 +129,14 @@ def _predict(
         yield Contrast(conditions[at].sample, conditions[reference].sample, link, scan)
 
 
-def _order(own: Condition, pair: Pair, tests: Tests, delay: np.ndarray) -> None:
-    levelled = Projection(own.sample, pair, [])
-    own.responses[pair] = courses = response_courses(own.sample, pair)
-    own.levelled[pair] = own.projected[pair] = Asymmetry.of(levelled, tests, delay, own.signs)
-    if courses:
-        projected = Projection(own.sample, pair, courses)
-        own.projected[pair] = Asymmetry.of(projected, tests, delay, own.signs)
+def _order(own: Condition, pair: Pair, tests: Tests, delay: np.ndarray, is_projected: bool) -> None:
+    """With only each cell's level removed; or with its whole response, if there is one."""
+    courses = []
+    if is_projected:
+        own.responses[pair] = courses = response_courses(own.sample, pair)
+    if courses or not is_projected:
+        found = Asymmetry.of(Projection(own.sample, pair, courses), tests, delay, own.signs)
+        (own.projected if is_projected else own.levelled)[pair] = found
 
 
 def _largest_z(courses: Sequence[Course]) -> np.ndarray:

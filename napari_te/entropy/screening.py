@@ -15,6 +15,7 @@ from napari_te.entropy.lag_choice import longest_delay
 from napari_te.entropy.notes import collect_notes
 from napari_te.entropy.periods import Tests
 from napari_te.entropy.sample import split_conditions
+from napari_te.entropy.sharing import Crew
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.swapping import swap_partners
 from napari_te.entropy.tampering import without_held_values
@@ -69,13 +70,15 @@ def _screen(traces: Traces, settings: ScreenSettings, progress: Progress, compar
     chosen = chosen_periods(timeline.times, traces, settings)
     tests = Tests(len(timeline), longest_delay(len(timeline), settings), chosen)
     delays = _delays(traces, timeline, settings)
-    evidence = gather_evidence(samples, delays, tests, settings, progress, compare)
+    crew = Crew.of(samples, progress)
+    evidence = gather_evidence(samples, delays, tests, settings, crew, compare)
 
     reach = longest_delay(len(timeline), settings.changed(lags=()))
-    rows = []
-    for done, own in enumerate(evidence.conditions):
-        progress("Judging", done, len(samples))
-        rows.append(judge(own, evidence, traces.reporters, reach, settings))
+    rows = crew.map(
+        "Judging",
+        lambda own: judge(own, evidence, traces.reporters, reach, settings),
+        evidence.conditions,
+    )
     table = _joined([block for own in rows for block in own.frames])
     require_estimates(table)
     periods = pd.DataFrame([row for own in rows for row in own.periods])
@@ -87,7 +90,7 @@ def _screen(traces: Traces, settings: ScreenSettings, progress: Progress, compar
         "replicates": estimate_replicates(samples, evidence.table_links, settings.window),
     }
     if evidence.contrasts:
-        tables["differences"] = differences = differing_periods(evidence.contrasts, settings)
+        tables["differences"] = differences = differing_periods(evidence.contrasts, settings, crew)
         tables["comparison"] = compare_frames(samples, evidence.table_links, differences, settings)
     result = Result(
         **{name: _in_unit(own, settings.unit) for name, own in tables.items()},  # type: ignore[arg-type]

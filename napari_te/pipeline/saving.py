@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -37,33 +38,39 @@ UNEDITED = "unedited"
 def writing_folder(
     analysis: Analysis, folder: Path, overwrite: bool, view: dict[str, Any], progress: Progress
 ) -> Iterator[Path]:
-    """Write the data, and yield the place for more files. The caller holds the folder's lock."""
+    """Yield the place for more files, and write the data meanwhile. The caller holds the lock."""
     entries = [entry for tracked in analysis.tracked for entry in tracked.entries()]
     entries += analysis.output("calibrate", Calibrated()).entries
     work = [path for entry in entries for path in entry.files()]
     manifest = _manifest(analysis, folder) | {"view": view}
     with results_folder.replacing(folder, manifest, work, overwrite) as staging:
         write_experiment(staging / SAVED_EXPERIMENT, analysis.experiment, folder)
-        names = results_folder.file_names(tracked.name for tracked in analysis.tracked)
-        for done, (tracked, name) in enumerate(zip(analysis.tracked, names, strict=True)):
-            progress("Saving", done, len(names) + 1)
-            _write_labels(tracked, staging / "labels" / f"{name}.tif")
-        progress("Saving", len(names), len(names) + 1)
-        if analysis.traces is not None:
-            write_traces(staging, analysis.traces)
-            write_csv(staging / "exclusions.csv", count_exclusions(analysis.traces))
-        if analysis.traces is not None and analysis.cells is not None:
-            write_csv(staging / CELLS, analysis.cells.iloc[analysis.traces.cell_order()])
-        if analysis.cell_comparison is not None:
-            write_csv(staging / "cell_comparison.csv", analysis.cell_comparison)
-        extracted = analysis.output("extract")
-        is_raw = analysis.of_tables and extracted is not None and not extracted.corrected_with
-        if is_raw and _has_changed(extracted.traces, analysis.traces):
-            (staging / UNEDITED).mkdir()
-            write_traces(staging / UNEDITED, extracted.traces)
-        if analysis.result is not None:
-            write_result(staging, analysis.result)
-        yield staging
+        with ThreadPoolExecutor(1) as beside:
+            written = beside.submit(_write_data, analysis, staging, progress)
+            yield staging
+            written.result()
+
+
+def _write_data(analysis: Analysis, staging: Path, progress: Progress) -> None:
+    names = results_folder.file_names(tracked.name for tracked in analysis.tracked)
+    for done, (tracked, name) in enumerate(zip(analysis.tracked, names, strict=True)):
+        progress("Saving", done, len(names) + 1)
+        _write_labels(tracked, staging / "labels" / f"{name}.tif")
+    progress("Saving", len(names), len(names) + 1)
+    if analysis.traces is not None:
+        write_traces(staging, analysis.traces)
+        write_csv(staging / "exclusions.csv", count_exclusions(analysis.traces))
+    if analysis.traces is not None and analysis.cells is not None:
+        write_csv(staging / CELLS, analysis.cells.iloc[analysis.traces.cell_order()])
+    if analysis.cell_comparison is not None:
+        write_csv(staging / "cell_comparison.csv", analysis.cell_comparison)
+    extracted = analysis.output("extract")
+    is_raw = analysis.of_tables and extracted is not None and not extracted.corrected_with
+    if is_raw and _has_changed(extracted.traces, analysis.traces):
+        (staging / UNEDITED).mkdir()
+        write_traces(staging / UNEDITED, extracted.traces)
+    if analysis.result is not None:
+        write_result(staging, analysis.result)
 
 
 def readings_of(analysis: Analysis) -> list[Reading]:

@@ -1,6 +1,5 @@
 """Pixel work, field by field: cached, and run with dask on this machine's cores or on a cluster."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from napari_te.io.cache import Arrays, Cache, Entry, KeptFiles
 from napari_te.io.identity import digest
 from napari_te.model.errors import InputError
 from napari_te.model.host import Borrowed, one_blas_thread
+from napari_te.model.parallel import cores
 from napari_te.model.progress import Cancelled
 from napari_te.model.version import __version__
 from napari_te.pipeline.opening import Field, MovieMissing
@@ -140,11 +140,11 @@ def _on_threads(
     from dask.threaded import get
 
     pixels = max(field.movie.shape[2] * field.movie.shape[3] for field, _ in jobs)
-    cores = min(_cores(), max(MEMORY_FOR_FRAMES // (BYTES_PER_PIXEL * pixels), 2))
-    workers = min(cores, len(jobs))
+    usable = min(cores(), max(MEMORY_FOR_FRAMES // (BYTES_PER_PIXEL * pixels), 2))
+    workers = min(usable, len(jobs))
 
     def work_on(job: Job) -> None:
-        outcomes[job[0]] = task(job, tick, -(-cores // workers))
+        outcomes[job[0]] = task(job, tick, -(-usable // workers))
 
     graph = {f"field-{n}": (partial(work_on, job),) for n, job in enumerate(jobs)}
     # Fields and frames fill the cores; threads inside the libraries would only compete.
@@ -188,7 +188,3 @@ def _on_cluster(
         for future in as_completed(fields, loop=client.loop):
             outcomes[fields[future]] = future.result()
             tick(fields[future].movie.shape[0])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

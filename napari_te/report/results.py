@@ -45,10 +45,10 @@ def write_results(
     progress: Progress,
 ) -> None:
     """The data, the figures and the page, into a folder that is locked already."""
-    from napari_te.report.page import write_report  # which loads matplotlib
-
     analysis = summarised(analysis)
     with writing_folder(analysis, folder, overwrite, view, progress) as staging:
+        from napari_te.report.page import write_report  # which loads matplotlib
+
         if analysis.traces is not None:
             write_report(staging, analysis, formats)
             if analysis.experiment.output.excel:
