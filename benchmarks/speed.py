@@ -105,12 +105,16 @@ def features(folder):
         traces = scenario.sample(0, "a")
         both = nte.Traces.pool([traces, scenario.sample(1, "b")])
         traces.to_dataframe().to_csv(path := folder / "table.csv", index=False)
-        pilot = nte.screen(traces)
+        pilot, analysis = nte.screen(traces), nte.run(path)
         return {
             "read_traces": lambda: nte.read_traces(path),
             "screen": lambda: nte.screen(traces),
             "screen, window 5": lambda: nte.screen(traces, window=5),
             "screen and compare": lambda: nte.screen(both),
+            "cell_features": lambda: nte.cell_features(traces),
+            "export_workbook": lambda: nte.export_workbook(
+                analysis, path.with_suffix(".xlsx"), overwrite=True
+            ),
             "scan_lags": lambda: nte.scan_lags(traces),
             "plan": lambda: nte.plan(pilot),
             "napari-te screen": lambda: call(
@@ -167,6 +171,11 @@ def memory(folder):
     print(
         "a 4 GiB movie:",
         peak_memory(*CLI, "run", folder / "long.ome.tif", *KTR, "--out", folder / "long"),
+    )
+    whole = ["--segment", "1,2", "--segmenter", "net", "--reporter", "A=ratio:2/1"]
+    print(
+        "the same as whole cells:",
+        peak_memory(*CLI, "run", folder / "long.ome.tif", *whole, "--out", folder / "whole"),
     )
     scenario = "from napari_te.simulate.artefacts import Scenario; import napari_te as nte; "
     scenario += "traces = Scenario(cells=20_000, frames=500, gaps=0.1).sample(0); "

@@ -9,11 +9,10 @@ import pandas as pd
 
 from napari_te.model import reasons
 from napari_te.model.gates import GATED_BY_RESPONSE
-from napari_te.model.result import Result
+from napari_te.model.result import LANE, Result
 from napari_te.model.traces import Traces
 
 RUNGS = ["precedes", "directed"]
-DIRECTION = ["condition", "source", "target"]
 
 
 def other_views(traces: Traces) -> Iterator[tuple[Traces, tuple[str, ...], str]]:
@@ -55,7 +54,7 @@ def confirmed(
     concerned = links["source"].isin(reporters) | links["target"].isin(reporters)
     for at in links.index[concerned & links["precedes"]]:
         period = links.loc[at]
-        same = (theirs[[*DIRECTION, "sign"]] == period[[*DIRECTION, "sign"]]).all(axis=1)
+        same = (theirs[[*LANE, "sign"]] == period[[*LANE, "sign"]]).all(axis=1)
         same &= (theirs["start"] <= period["end"]) & (theirs["end"] >= period["start"])
         if lost := [rung for rung in RUNGS if period[rung] and not theirs[rung][same].any()]:
             links.loc[at, lost], links.loc[at, "reason"] = False, doubt
@@ -69,7 +68,7 @@ def confirmed(
 def _touching(result: Result, at: int) -> np.ndarray:
     """The rows of the table whose window has a frame of a period."""
     table, period = result.table, result.links.loc[at]
-    own = (table[DIRECTION] == period[DIRECTION]).all(axis=1).to_numpy()
+    own = (table[LANE] == period[LANE]).all(axis=1).to_numpy()
     times = np.unique(table["time"][own])
     reach = result.settings.window // 2
     first = max(np.searchsorted(times, period["start"]) - reach, 0)

@@ -10,7 +10,7 @@ from napari_te.entropy.ladder import SMALLEST_EFFECT
 from napari_te.entropy.lag_choice import longest_delay
 from napari_te.entropy.periods import Tests, penalty, period_lengths
 from napari_te.model.errors import InputError
-from napari_te.model.result import Plan, Result
+from napari_te.model.result import LANE, Plan, Result
 from napari_te.model.settings.screening import PlanSettings, ScreenSettings
 
 USUAL_FRAMES = 60
@@ -136,7 +136,7 @@ def _clearest_link(pilot: Result, alpha: float) -> tuple[Design, str]:
     z = z * [1, best["directed"], best["directed"]]
     # Such a z is scaled by the scores' squares, which hold the effect too.
     effects = z / np.sqrt(np.maximum(best["n_cells"] - FITTED - z**2, 1))
-    directions = len(pilot.links[["condition", "source", "target"]].drop_duplicates())
+    directions = len(pilot.links[LANE].drop_duplicates())
     settings = pilot.settings.changed(alpha=alpha, replicates=ENOUGH_REPLICATES)
     design = Design(
         effects, max(best["frames"], 1), pilot.table["time"].nunique(), directions, settings

@@ -86,16 +86,10 @@ class Sample:
 
 def split_conditions(traces: Traces, names: Sequence[str], timeline: Timeline) -> list[Sample]:
     """A sample of the kept cells of each condition. The order of the cells does not matter."""
-    order = kept_in_order(traces)
+    order = traces.kept_order()
     conditions = traces.cells["condition"].to_numpy()[order]
     groups = [order[conditions == condition] for condition in traces.conditions]
     return [Sample(traces, rows, names, timeline) for rows in groups if len(rows)]
-
-
-def kept_in_order(traces: Traces) -> np.ndarray:
-    """The positions of the kept cells, by field and name."""
-    order = traces.cell_order()
-    return order[traces.is_kept[order]]
 
 
 def running_sums(values: np.ndarray) -> np.ndarray:

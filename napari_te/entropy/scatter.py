@@ -7,7 +7,7 @@ from napari_te.entropy.sample import mean_windows
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.tampering import without_held_values
 from napari_te.model.result import LINK, Result, Scatter
-from napari_te.model.timegrid import display_unit, nearest_slots
+from napari_te.model.timegrid import display_unit, nearest_slots, with_unit
 from napari_te.model.traces import Traces
 
 RUNGS = {"directed": "drives", "precedes": "precedes", "significant": "predicts"}
@@ -34,7 +34,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
 
     factor, unit = display_unit(traces.times, traces.time_unit)
     time = f"{entry['time'] * factor:.4g}"
-    when = f"frame {time}" if unit == "frame" else f"{time} {unit}".strip()
+    when = with_unit(time, unit)
     verdict = next((word for column, word in RUNGS.items() if entry[column]), "no call")
     title = (
         f"{link.source} → {link.target} at {when}: {verdict}\n"

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from napari_te.entropy.least_squares import divide
-from napari_te.entropy.sample import kept_in_order
 from napari_te.model.traces import Traces
 
 SWAP_STREAM = 3
@@ -19,7 +18,7 @@ def swap_partners(traces: Traces, seed: int = 0) -> Traces:
     reporters stay in one cell. A field of fewer cells than reporters borrows from the next.
     """
     random, n_reporters = np.random.default_rng([seed, SWAP_STREAM]), len(traces.reporters)
-    order = kept_in_order(traces)
+    order = traces.kept_order()
     values = np.full(traces.values.shape, np.nan)
     cells = traces.cells.iloc[order]
     for own in cells.groupby("condition", sort=False).indices.values():

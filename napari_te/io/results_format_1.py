@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from napari_te.model import reasons
-from napari_te.model.result import DIFFERENCE_COLUMNS, LINK, PERIOD_COLUMNS, Link, Result, past
+from napari_te.model.result import (
+    DIFFERENCE_COLUMNS,
+    LANE,
+    LINK,
+    PERIOD_COLUMNS,
+    Link,
+    Result,
+    past,
+)
 from napari_te.model.settings.screening import ScreenSettings
 from napari_te.model.timegrid import usual_interval
 
@@ -61,7 +69,7 @@ def _runs(rows: pd.DataFrame, ranking: list[str], alike: list[str]) -> Iterator[
 
 def _periods(table: pd.DataFrame) -> Iterator[dict]:
     interval = usual_interval(np.unique(table["time"]))
-    for _, rows in table.groupby(["condition", "source", "target"], sort=False):
+    for _, rows in table.groupby(LANE, sort=False):
         ranking, alike = ["precedes", "significant", "score"], ["significant", "sign", "reason"]
         found = [run for run in _runs(rows, ranking, alike) if run["significant"].all()]
         for run in [*found, rows]:

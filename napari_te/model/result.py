@@ -10,6 +10,8 @@ from napari_te.model.settings.screening import ScreenSettings
 
 LINK = ["source", "target", "source_lag", "target_lag"]
 """The columns that, with the condition, name one time course of transfer entropy."""
+LANE = ["condition", "source", "target"]
+"""The columns that name one direction in one condition."""
 PERIOD_COLUMNS = [
     *("condition", "source", "target", "start", "end", "lag", "n_cells", "te", "ci_low", "ci_high"),
     *("p_adjusted", "significant", "precedes", "directed", "sign", "reason"),

@@ -84,6 +84,11 @@ def runs(mask: np.ndarray) -> Iterator[range]:
     return (range(start, stop) for start, stop in edges.tolist())
 
 
+def with_unit(time: str, unit: str) -> str:
+    """Such as "4.5 min" or "frame 3"."""
+    return f"frame {time}" if unit == "frame" else f"{time} {unit}".rstrip()
+
+
 def display_unit(times: np.ndarray, unit: str) -> tuple[float, str]:
     """The factor and unit in which people read these times: minutes for a long run in seconds."""
     if unit == "s" and len(times) and np.ptp(times) >= 600:

@@ -250,3 +250,8 @@ class Traces:
             keys = [natural_key(name) for name in names.tolist()]
             ranks.append(np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes])
         return np.lexsort(ranks)
+
+    def kept_order(self) -> np.ndarray:
+        """The same for the kept cells alone."""
+        order = self.cell_order()
+        return order[self.is_kept[order]]

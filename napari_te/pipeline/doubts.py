@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from napari_te.pipeline.analysis import Analysis
+from napari_te.sensors.quality import DOUBTFUL
 
-UNSURE = "doubtful outline"
 GAPS = {"merge": "it merges with a neighbour", "area jump": "its area jumps"}
 ODD_SIZE = 2.5
 """Times the usual area, or as much smaller. A cell about to divide reaches twice."""
@@ -42,7 +42,7 @@ def find_doubts(analysis: Analysis) -> list[Doubt]:
             row = int(gaps.cells[first])
             frame = int(frames[row, gaps.slots[first]])
             doubts[row] = Doubt(row, f"{GAPS[reason]} in frame {frame}", frame)
-    for row in np.flatnonzero(cells["excluded"] == UNSURE).tolist():
+    for row in np.flatnonzero(cells["excluded"] == DOUBTFUL).tolist():
         doubts[row] = Doubt(row, "the net was not sure that it is a cell")
     decided = {
         (edit.field, edit.cell)

@@ -5,7 +5,7 @@ from matplotlib.lines import Line2D
 
 from napari_te.entropy.scatter import cells_behind
 from napari_te.model.result import Result
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.model.traces import Traces
 from napari_te.plots.correlogram import correlograms_of, frame_correlogram, plot_correlogram
 from napari_te.plots.courses import (
@@ -72,5 +72,5 @@ def draw_link(
         scatter = cells_behind(traces, result, frame)
         factor, unit = display_unit(traces.times, traces.time_unit)
         time = f"{round(result.table.loc[frame, 'time'] * factor, 2):g}"
-        when = f"frame {time}" if unit == "frame" else f"{time} {unit}"
+        when = with_unit(time, unit)
         plot_scatter(by_cell, by_cell.panels()[0, 0], scatter, colour, f"Cells at {when}")

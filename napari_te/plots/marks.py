@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Transform
 
-from napari_te.model.result import Result
+from napari_te.model.result import LANE, Result
 from napari_te.model.timegrid import usual_interval
 from napari_te.plots.colours import legible_on
 from napari_te.plots.drawing import Drawing, Entry, short
@@ -36,7 +36,7 @@ def found_periods(result: Result) -> pd.DataFrame:
 
 def periods_in(periods: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Those of the conditions and directions that some rows of a result have."""
-    names = ["condition", "source", "target"]
+    names = LANE
     wanted = set(rows[names].drop_duplicates().itertuples(index=False))
     return periods.loc[[own in wanted for own in periods[names].itertuples(index=False)]]
 
@@ -77,7 +77,7 @@ def shade_periods(
     """
     if periods.empty:
         return 0, True
-    lanes = periods.groupby(["condition", "source", "target"], sort=False).ngroup().to_numpy()
+    lanes = periods.groupby(LANE, sort=False).ngroup().to_numpy()
     for_text = drawing.line_height / drawing.room(axes)[1]
     height = min(1.1 * for_text, MOST_OF_A_PANEL / (lanes.max() + 1))
     is_worded = shade and height > 0.85 * for_text

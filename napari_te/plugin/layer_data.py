@@ -77,7 +77,7 @@ def channel_layers(movie: Movie) -> list[LayerData]:
 
 
 def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
-    """The tracked labels; with traces also the tracks, and the excluded cells, striped."""
+    """The tracked labels; with traces also the tracks."""
     movie = tracked.field.movie
     labels = lru_cache(4)(tracked.labels)
     layers: list[LayerData] = [
@@ -85,29 +85,6 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
     ]
     if analysis.step in ("data", "cells"):
         return layers
-    if analysis.traces is not None:
-        cells = analysis.traces.cells
-        excluded = (
-            cells["cell"][(cells["field"] == tracked.name) & (cells["excluded"] != "")]
-            .astype(int)
-            .to_numpy()
-        )
-        options = placed(
-            movie,
-            "excluded",
-            "excluded cells",
-            colormap=dict(STRIPES),
-            opacity=0.85,
-        )
-        areas = analysis.traces.sparse("measures").columns["area"]
-        width = max(round(np.sqrt(np.nanmedian(areas[:10_000])) / STRIPES_PER_CELL), 2)
-        layers.append(
-            (
-                _lazy(movie, lambda frame: _striped(labels(frame), excluded, width), np.uint8),
-                options,
-                "labels",
-            )
-        )
     if analysis.experiment.measure.grow_into is not None and not tracked.field.missing:
         grown = _lazy(
             movie, lambda frame: tracked.measurer.outline(frame, labels(frame), "cell"), np.int32
@@ -123,6 +100,28 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
         )
     )
     return layers
+
+
+def excluded_ids(analysis: Analysis, tracked: TrackedField) -> tuple[int, ...] | None:
+    """Those of a field's excluded cells; None without traces."""
+    if analysis.traces is None:
+        return None
+    cells = analysis.traces.cells
+    return tuple(
+        map(int, cells["cell"][(cells["field"] == tracked.name) & ~analysis.traces.is_kept])
+    )
+
+
+def excluded_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
+    """With traces, the excluded cells, striped."""
+    if analysis.traces is None:
+        return []
+    movie, excluded = tracked.field.movie, np.array(excluded_ids(analysis, tracked), int)
+    options = placed(movie, "excluded", "excluded cells", colormap=dict(STRIPES), opacity=0.85)
+    areas = analysis.traces.sparse("measures").columns["area"]
+    width = max(round(np.sqrt(np.nanmedian(areas[:10_000])) / STRIPES_PER_CELL), 2)
+    striped = _lazy(movie, lambda frame: _striped(tracked.labels(frame), excluded, width), np.uint8)
+    return [(striped, options, "labels")]
 
 
 def measured_layers(tracked: TrackedField) -> list[LayerData]:

@@ -15,6 +15,8 @@ from napari_te.plugin.layer_data import (
     LayerData,
     cell_layers,
     channel_layers,
+    excluded_ids,
+    excluded_layers,
     measured_layers,
     reporter_layers,
 )
@@ -40,6 +42,7 @@ STACKING = (
 OUTLINED = ("cells", "grown", "preview")
 READ_ONLY = (*OUTLINED, "excluded", "selected", "measured")  # strokes on them would be lost
 PARTS = {
+    "excluded": "excluded",
     "channel": "channels",
     "reporter": "reporter",
     "brightness": "reporter",
@@ -124,10 +127,12 @@ class ViewerLink(QObject):
         )
         measured = self.shows_measured and tracked and tracked.sums and not field.missing
         smoothing = self._session.experiment.measure.image_smoothing
+        outlines = tracked and (tracked.field, tracked.outlines.entry.key, tracked.edits)
+        excluded = tracked and excluded_ids(analysis, tracked)
         wanted = {
             "channels": field if not field.missing else None,
-            "cells": tracked
-            and (tracked.field, tracked.outlines.entry.key, tracked.edits, analysis.traces),
+            "cells": tracked and (outlines, tracked.sums, analysis.traces is None),
+            "excluded": None if excluded is None else (outlines, excluded),
             "reporter": (tracked and tracked.field, reporter, smoothing, analysis.output("extract"))
             if traced
             else None,
@@ -147,6 +152,7 @@ class ViewerLink(QObject):
                 channel_layers(field.movie) if not field.missing and "channels" not in kept else []
             )
             data += cell_layers(analysis, tracked) if tracked and "cells" not in kept else []
+            data += excluded_layers(analysis, tracked) if tracked and "excluded" not in kept else []
             data += (
                 reporter_layers(analysis, tracked, reporter, smoothing)
                 if tracked and traced and "reporter" not in kept

@@ -8,7 +8,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QComboBox, QPushButton, QSplitter, QVBoxLayout, QWidget
 
 from napari_te.model.errors import InputError
-from napari_te.model.result import Result
+from napari_te.model.result import LANE, Result
 from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
 from napari_te.plots.drawing import Draw
@@ -172,7 +172,7 @@ class PlotsDock(QWidget):
         """The close-up stays on its condition and direction while the result is worked out anew."""
         if result is None or self._result is None or self._link is None:
             return None
-        names = ["condition", "source", "target"]
+        names = LANE
         same = (result.links[names] == self._result.links.loc[self._link, names]).all(axis=1)
         return int(same.idxmax()) if same.any() else None
 

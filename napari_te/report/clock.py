@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, with_unit
 
 LARGEST_ERROR = 0.02
 """Of the shortest step: far less than a frame, and more than a microscope's clock usually slips."""
@@ -39,4 +39,4 @@ class Clock:
     def stamp(self, time: float) -> str:
         """Such as "4.5 min" or "frame 3"."""
         number = f"{self.rounded(time):.{self.decimals}f}".replace("-", "−")
-        return f"frame {number}" if self.unit == "frame" else f"{number} {self.unit}".rstrip()
+        return with_unit(number, self.unit)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from napari_te.model.settings.reporters import MEASURE_UNITS, Reporter
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.pipeline.analysis import Analysis
 
 
@@ -47,8 +47,8 @@ def describe_one_reporter(analysis: Analysis, flags: bool = False) -> str:
             time = f"{rose[f'{name}_peak_time'].median() * factor:.3g}"
             line += (
                 f". The {len(rose)} that rose did so by {rose[f'{name}_amplitude'].median():.3g},"
-                f" with the peak at {f'frame {time}' if unit == 'frame' else f'{time} {unit}'}"
-            ).rstrip() + " (medians)"
+                f" with the peak at {with_unit(time, unit)} (medians)"
+            )
         lines.append(f"- {f'{condition}: ' * (len(traces.conditions) > 1)}{line}.")
     found = offers(analysis)
     lines.append("Transfer entropy needs two traces from each cell" + (":" if found else "."))

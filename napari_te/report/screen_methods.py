@@ -9,7 +9,7 @@ from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.tampering import without_held_values
 from napari_te.model.result import Result
 from napari_te.model.settings.screening import BETWEEN_EVENTS, period_ends
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.model.traces import Traces
 from napari_te.report.phrases import counted, listed
 
@@ -82,7 +82,7 @@ def _period(text: str, traces: Traces) -> str:
     def moment(part: str, value: float | str, otherwise: str) -> str:
         if isinstance(value, str) or not part:
             return part or otherwise
-        return f"frame {value:g}" if unit == "frame" else f"{value:g} {unit}".rstrip()
+        return with_unit(f"{value:g}", unit)
 
     return f"from {moment(start, ends[0], 'the start')} to {moment(end, ends[1], 'the end')}"
 

@@ -7,7 +7,7 @@ from napari_te.entropy.replicates import PAIRED, WELCH
 from napari_te.model.gates import GATED_BY_RESPONSE, parse_gate, parse_group
 from napari_te.model.settings.reporters import SPEED
 from napari_te.model.settings.workbench import STIMULUS
-from napari_te.model.timegrid import display_unit
+from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
 from napari_te.sensors.baseline import baseline_mask
@@ -30,8 +30,8 @@ def describe_workbench(analysis: Analysis) -> list[str]:
 
 def _events(traces: Traces) -> Iterator[str]:
     factor, unit = display_unit(traces.times, traces.time_unit)
-    form = "frame {:.4g}" if unit == "frame" else f"{{:.4g}} {unit}".rstrip()
-    if listed := [f"{name} at {form.format(t * factor)}" for name, t in traces.events.items()]:
+    times = {name: with_unit(f"{t * factor:.4g}", unit) for name, t in traces.events.items()}
+    if listed := [f"{name} at {time}" for name, time in times.items()]:
         counted = ", counted from the stimulus" * (traces.stimulus_time == 0)
         yield f"Events{counted}: {', '.join(listed)}."
 

@@ -44,9 +44,8 @@ def _titles(cells: pd.DataFrame) -> np.ndarray:
 def _traces(
     analysis: Analysis, traces: Traces, titles: np.ndarray, clock: Clock
 ) -> Iterator[Sheet]:
-    settings, order = analysis.experiment.traces, traces.cell_order()
+    settings, order = analysis.experiment.traces, traces.kept_order()
     quantities = {reporter.name: f" ({reporter.quantity})" for reporter in settings.reporters}
-    order = order[traces.is_kept[order]]
     time = "Frame" if clock.unit == "frame" else "Time" + f" ({clock.unit})" * bool(clock.unit)
     counted = " Time 0 is the stimulus." * (traces.stimulus_time == 0)
     for name in traces.reporters:

@@ -10,6 +10,8 @@ from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
 
 MIN_FRAMES_FOR_BLEACHING = 4
+MOST_WITHOUT_A_LEVEL = 0.2
+"""Of the cells. Traces whose baseline was subtracted before have about half at 0 or below."""
 
 
 def correct_baseline(traces: Traces, settings: TraceSettings, control: str | None = None) -> Traces:
@@ -67,7 +69,7 @@ def _normalise(traces: Traces, baseline: np.ndarray) -> Traces:
     level = np.where(used, traces.values, 0).sum(axis=2) / np.maximum(used.sum(axis=2), 1)
     kept = traces.is_kept
     for name, reporter, any_ in zip(traces.reporters, level, used.any(axis=2), strict=True):
-        if (reporter[kept & any_] <= 0).sum() > 0.2 * (kept & any_).sum():
+        if (reporter[kept & any_] <= 0).sum() > MOST_WITHOUT_A_LEVEL * (kept & any_).sum():
             raise InputError(
                 f"{name} cannot be divided by its baseline, which is 0 or below in many cells. "
                 "It may be normalised already: turn normalisation off."

@@ -10,6 +10,8 @@ FLAT_IN_SDS = 2.0
 """A trace that moves less than this many noise SDs stays flat, and is not blown up to a shape."""
 LEAST_COVER = 0.5
 """Of the times. A shorter track has no shape to compare."""
+SETTLED = 0.01
+"""Where shapes form a continuum, about this share of the cells goes on changing sides."""
 MOST_FITTED, STARTS, ROUNDS = 1000, 5, 30
 
 
@@ -56,10 +58,10 @@ def _fit(
         if far.sum() < 1e-9:  # there are fewer shapes than clusters
             break
         centres = np.vstack([centres, shapes[random.choice(len(far), p=far / far.sum())]])
-    nearest = np.empty(0)
+    nearest = np.full(len(shapes), -1)
     for _ in range(ROUNDS):
         distances, before = _distances(shapes, weights, centres), nearest
-        if np.array_equal(nearest := distances.argmin(axis=1), before):
+        if np.mean((nearest := distances.argmin(axis=1)) != before) <= SETTLED:
             break
         members = np.equal.outer(np.unique(nearest), nearest).astype(float)
         centres = members @ shapes / np.maximum(members @ weights, 1)

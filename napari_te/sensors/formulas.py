@@ -9,6 +9,8 @@ from napari_te.model.measurements import Probe
 from napari_te.model.names import find_channel
 from napari_te.model.settings.reporters import Reporter, TraceSettings
 
+WORST_CONDITION = 1e3
+"""Of a mixing matrix: past it, a count's noise can grow a thousandfold."""
 Means = Callable[[Probe], dict[int, np.ndarray]]
 """Gives a probe's mean in each of its channels, in any array shape."""
 
@@ -52,7 +54,7 @@ class Formula:
     def _unmix(self, means: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
         if not self._unmixed:
             return means
-        if np.linalg.cond(self._mixing) > 1e3:
+        if np.linalg.cond(self._mixing) > WORST_CONDITION:
             raise InputError(
                 "These channels cannot be unmixed: two dyes look alike in the mixing matrix. "
                 "Check the matrix or the single-dye movies."

@@ -15,6 +15,7 @@ from napari_te.sensors.formulas import Formula
 
 MOST_TRACKS_ENDING = 0.1
 """A frame. Beyond this the typical track is shorter than seven frames."""
+DOUBTFUL = "doubtful outline"
 MOST_DOUBTFUL = 1 / 3
 
 
@@ -69,7 +70,7 @@ def bad_cells(
     reasons[(reasons == "") & _dim(rows, owners, formulas, settings.min_signal)] = "dim"
     if "doubtful" in rows:  # over the whole track, so that no frame is picked by its response
         doubtful = 2 * np.bincount(owners, rows["doubtful"]) > np.bincount(owners)
-        reasons[(reasons == "") & doubtful] = "doubtful outline"
+        reasons[(reasons == "") & doubtful] = DOUBTFUL
     return reasons
 
 
