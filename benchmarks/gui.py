@@ -68,7 +68,14 @@ def measure(folder, simulation):
         print(f"{name}:", answer_time(gui, *arguments), flush=True)
     print("next field:", longest_stall(gui, lambda: gui.click(panel.next_field)))
     gui.session.select(Cell(gui.session.field_name, "5"))
-    print("exclude a cell:", longest_stall(gui, lambda: gui.click(panel.curation.exclude)))
+    for name, is_busy in {
+        "plots and verdicts": lambda: gui.session.worker.busy or plots.busy,
+        "layers too": lambda: panel.busy,
+    }.items():
+        toggle = answer_time(
+            gui, lambda n: gui.click(panel.curation.exclude, False), lambda f=is_busy: not f()
+        )
+        print(f"exclude or restore a cell, {name}:", toggle)
     print("save:", longest_stall(gui, lambda: gui.session.save(folder / "results")))
     print("reopen:", longest_stall(gui, lambda: gui.drop(folder / "results")))
     gui.viewer.close()
