@@ -140,9 +140,11 @@ def baseline(
 def screen(work: Work, gated: Gated, *, settings: ScreenSettings) -> Screened:
     """Traces that cannot be screened are still worth having, so that is no error."""
     traces = gated.traces
-    if len(traces.reporters) == 1:  # complete as it is
-        return Screened()
     try:
+        if not traces.is_kept.any():
+            raise InputError("No cell is kept. Widen the gates, or relax the quality control.")
+        if len(traces.reporters) == 1:  # complete as it is
+            return Screened()
         return Screened(screening.screen(traces, settings, work.progress))
     except InputError as error:
         counts = count_exclusions(traces).groupby("reason")["cells"].sum()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from napari_te.entropy.notes import FEW_CELLS
 from napari_te.model.settings.reporters import MEASURE_UNITS, Reporter
 from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.pipeline.analysis import Analysis
@@ -51,7 +52,10 @@ def describe_one_reporter(analysis: Analysis, flags: bool = False) -> str:
             )
         lines.append(f"- {f'{condition}: ' * (len(traces.conditions) > 1)}{line}.")
     found = offers(analysis)
-    lines.append("Transfer entropy needs two traces from each cell" + (":" if found else "."))
+    cells_too = f", and {FEW_CELLS} cells or more" * bool(traces.is_kept.sum() < FEW_CELLS)
+    lines.append(
+        f"Transfer entropy needs two traces from each cell{cells_too}{':' if found else '.'}"
+    )
     for offer in found:
         how = " ".join(f"--reporter {_quoted(_as_text(own))}" for own in offer.reporters)
         lines.append(f"- {offer.title}{f': {how}' * flags}")

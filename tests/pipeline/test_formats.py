@@ -128,3 +128,16 @@ def test_a_copy_in_a_format_1_folder_counts_once_in_the_next_run(old):
     shutil.copy(old / "inputs" / "cells.tif", old / "inputs" / "cells - Copy.tif")
     saved, _ = nte.open_analysis(old / "copy")
     assert (len(saved.traces.cells), len(redo(saved).traces.cells)) == (24, 12)
+
+
+def test_format_2_keeps_events_groups_and_gates():
+    folder = FORMATS / "2-with-gates"
+    analysis, _ = nte.open_analysis(folder)
+    saved = pd.read_csv(folder / "cells.csv").fillna({"excluded": "", "group": ""})
+    assert (analysis.traces.conditions, analysis.traces.events) == (("EGF",), {"wash": 14})
+    assert set(saved.group) == {"", "strong", "picked"}
+    assert saved.excluded.str.startswith("gated").any()
+    for opened in (analysis, redo(analysis, lags=[2])):
+        names = ["excluded", "group", "ERK_peak", "ERK_auc_after_wash"]
+        pd.testing.assert_frame_equal(opened.cells[names], saved[names], check_dtype=False)
+    assert redo(analysis, keep=()).traces.is_kept.all()

@@ -205,3 +205,7 @@ def test_a_mutants_reporter_gets_the_wild_types_name_whichever_comes_first(tmp_p
             tmp_path / f"{seed}.csv", index=False
         )
     assert nte.run(tmp_path / "*.csv", condition=["mutant", "wild"]).traces.reporters == ("SOS",)
+
+
+def test_a_gate_that_keeps_no_cell_is_a_problem_also_with_one_reporter(one):
+    assert "No cell is kept" in redo(one, keep="SOS_peak=99:").problem
