@@ -98,13 +98,13 @@ class Entry:
         for suffix in ("npz", "tif"):
             (self.cache.folder / f"{self.key}.{suffix}").unlink(missing_ok=True)
 
-    def load(self) -> Arrays | None:
-        """The arrays; None if they are absent or damaged."""
+    def load(self, *names: str) -> Arrays | None:
+        """The arrays, or only those of these `names`; None if they are absent or damaged."""
         if (path := self.cache.find(f"{self.key}.npz")) is None:
             return None
         try:
             with path.open("rb") as stream, np.load(stream, allow_pickle=False) as saved:
-                return dict(saved)
+                return {name: saved[name] for name in saved if not names or name in names}
         except (BadZipFile, EOFError, OSError, ValueError):
             return None
 

@@ -100,7 +100,8 @@ def with_summary(result: Result) -> Result:
 
 def remarks(result: Result) -> dict[str, list[str]]:
     """What follows the links, by heading."""
-    clock, stops = Clock(result), result.periods.query("significant")["reason"]
+    clock, periods = Clock(result), result.periods
+    stops = periods["reason"][periods["significant"]]
     sections = {
         "Comparison": list(_describe_comparison(result, clock)),
         "Swapped-partner control": list(_describe_swapped(result, clock)),

@@ -15,6 +15,7 @@ def test_every_float_and_text_comes_back_as_it_was(seed, tmp_path, monkeypatch):
             "whole": np.rint(random.normal(size=len(scales)) * scales),
             "few": random.choice([0, 7, np.nan, np.inf, 1e10, 1e10 - 1], len(scales)),
             "ones": 1.0,
+            "whole at first": np.arange(len(scales)).clip(max=100.5),
             "count": random.integers(-9, 9, len(scales)),
             "flag": random.random(len(scales)) < 0.5,
             "name": random.choice(["", "µ,\n", '"=a"', "=1", "NA"], len(scales)),

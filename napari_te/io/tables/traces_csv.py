@@ -18,6 +18,9 @@ from napari_te.model.traces import Traces
 
 TRACES, MEASURES, DETAILS = "traces.csv", "measures.csv", "traces.json"
 VALUES_AT_ONCE = 300_000
+DIGITS = 6
+"""Of a measure. More would only record noise, and double the file."""
+_POWERS_OF_TEN = 10.0 ** np.arange(21)
 HEAD = b"condition,field,cell,frame,time,y,x,"
 
 
@@ -115,9 +118,10 @@ def with_details(traces: Traces, path: Path) -> Traces:
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:
-    scale = 10 ** (
-        5 - np.floor(np.log10(np.abs(values), out=np.zeros_like(values), where=values != 0))
-    ).clip(0, 20)
+    """To `DIGITS` significant ones, but never beyond the decimal point."""
+    magnitudes = np.log10(np.abs(values), out=np.zeros_like(values), where=np.abs(values) > 0)
+    decimals = (DIGITS - 1 - np.floor(magnitudes)).clip(0, len(_POWERS_OF_TEN) - 1)
+    scale = _POWERS_OF_TEN[decimals.astype(int)]
     return np.rint(values * scale) / scale
 
 

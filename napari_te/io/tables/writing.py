@@ -13,10 +13,13 @@ _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 """Before 3.1, pandas by default reads the last digit of a float approximately."""
 ROWS_AT_ONCE = 200_000
+ROWS_TO_JUDGE = 2000
+"""Enough to tell whether the values of a column recur."""
 TEXT = pa.large_string()
 LARGEST_PLAIN = 1e10
 """From here on Arrow writes an exponent."""
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",;\r\n]')
 
 
 def protect(text: str) -> str:
@@ -59,16 +62,25 @@ def read_own_csv(path: Path, text_columns: list[str], text_type: Any = "category
 
 
 def _format(column: pd.Series) -> pa.Array:
-    """A float has the fewest digits that give it back, and always reads as a float."""
-    if column.dtype.kind == "f":
-        values = column.to_numpy(float, na_value=np.nan)
-        texts = pa.array(values, from_pandas=True).cast(TEXT)
-        is_whole = (np.rint(values) == values) & (np.abs(values) < LARGEST_PLAIN)
-        ends = pa.array(["", ".0"], TEXT).take(is_whole.view(np.int8))
-        return pc.binary_join_element_wise(texts, ends, _text(""))
-    codes, distinct = pd.factorize(column)
-    words = map(repr if column.dtype.kind in "iub" else _quote, distinct.tolist())
-    return pa.array(["", *words], TEXT).take(codes + 1)
+    """Values that recur, such as names and times, are formatted once each."""
+    if column.dtype.kind != "f":
+        codes, distinct = pd.factorize(column)
+        words = map(repr if column.dtype.kind in "iub" else _quote, distinct.tolist())
+        return pa.array(["", *words], TEXT).take(codes + 1)
+    values = pa.array(column.to_numpy(float, na_value=np.nan), from_pandas=True)
+    head = values[:ROWS_TO_JUDGE]
+    if 2 * len(head.unique()) > len(head):
+        return _format_floats(values)
+    encoded = values.dictionary_encode()
+    return _format_floats(encoded.dictionary).take(encoded.indices)
+
+
+def _format_floats(values: pa.Array) -> pa.Array:
+    """With the fewest digits that give each back. Whole numbers alone get ".0", to stay floats."""
+    texts, numbers = values.cast(TEXT), values.drop_null().to_numpy()
+    if ((np.rint(numbers) == numbers) & (np.abs(numbers) < LARGEST_PLAIN)).all():
+        return pc.binary_join_element_wise(texts, _text(".0"), _text(""))
+    return texts
 
 
 def _text(text: str) -> pa.Scalar:
@@ -77,4 +89,4 @@ def _text(text: str) -> pa.Scalar:
 
 def _quote(text: str) -> str:
     text = protect(text)
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
