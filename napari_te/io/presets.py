@@ -11,13 +11,13 @@ from napari_te.io.whole_files import check_target, whole_file
 from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import GROUPS, Experiment, Input
-from napari_te.model.gates import parse_gate, parse_group
 from napari_te.model.long_form import KEYS
+from napari_te.model.settings.workbench import GateSettings
 
 FILES = ("dark", "flat", "plate", "single_dye")
 NAMES = ("rename", "order", "control", "sheet")
 """They name conditions or sheets, and are refused for a dataset without those."""
-GATES = {"keep": parse_gate, "exclude": parse_gate, "groups": lambda text: parse_group(text)[1]}
+GATES = tuple(GateSettings.model_fields)
 CONTROLS = {"donor_only": "d", "acceptor_only": "a"}
 FIELDS = {name: field for model in GROUPS.values() for name, field in model.model_fields.items()}
 HEADER = "# A preset for napari-te. Use it with --preset, or with Apply preset in the panel.\n"
@@ -85,7 +85,7 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
     for name, value in settings.items():
         if name in GATES:
             for text in value:
-                names_cells = {*GATES[name](text).features} & {*KEYS}
+                names_cells = {*GateSettings(**{name: text}).features} & {*KEYS}
                 (own if names_cells else general).setdefault(name, []).append(text)
             continue
         is_own = (

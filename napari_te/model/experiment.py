@@ -1,6 +1,6 @@
 """An experiment: its inputs, every setting, and the edits made by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -64,7 +64,8 @@ class Input(Settings):
 class Edit(Settings):
     """One change made by hand. Edits apply in order, on top of what was computed."""
 
-    action: Literal["exclude", "restore", "group", "cut", "join", "repaint"]
+    action: Literal["exclude", "restore", "group", "pick", "unpick", "cut", "join", "repaint"]
+    """While any cells are picked, they are the only ones kept."""
     field: str
     cell: Text = ""
     condition: str = ""
@@ -86,6 +87,16 @@ class Edit(Settings):
         return self.action in ("cut", "join", "repaint")
 
 
+def picks_among(edits: Iterable[Edit]) -> list[Edit]:
+    """The picks that no later edit has taken back."""
+    latest = {
+        (edit.condition, edit.replicate, edit.field, edit.cell): edit
+        for edit in edits
+        if edit.action in ("pick", "unpick")
+    }
+    return [edit for edit in latest.values() if edit.action == "pick"]
+
+
 class Experiment(Settings):
     """All that is needed to repeat an analysis."""
 
@@ -102,6 +113,10 @@ class Experiment(Settings):
     screen: ScreenSettings = Field(default_factory=ScreenSettings)
     output: OutputSettings = Field(default_factory=OutputSettings)
     edits: tuple[Edit, ...] = ()
+
+    def with_edits(self, edits: Iterable[Edit]) -> "Experiment":
+        """A copy with these edits after its own."""
+        return self.changed(edits=(*self.edits, *edits))
 
     def with_options(self, options: Mapping[str, Any]) -> "Experiment":
         """A copy with settings of any group changed, by name. All problems come at once."""

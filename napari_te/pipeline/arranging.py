@@ -11,7 +11,7 @@ from napari_te.io.identity import Files
 from napari_te.io.plates import Plate, read_plate, wells_in
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
-from napari_te.model.gates import Gate, OneOf, parse_gate, parse_group
+from napari_te.model.gates import Gate, OneOf
 from napari_te.model.long_form import KEYS
 from napari_te.model.settings.base import SECONDS_IN
 from napari_te.model.settings.workbench import LayoutSettings, parse_event, parse_pair
@@ -61,16 +61,16 @@ def renamed(experiment: Experiment, old: str, new: str) -> Experiment:
     sources = [source for source, name in names.items() if name == old] or [old]
     names |= dict.fromkeys(sources, new)
     colours = {new if own == old else own: c for own, c in map(parse_pair, layout.colours)}
-    gates, groups = experiment.gates, map(parse_group, experiment.gates.groups)
+    gates = experiment.gates
     return experiment.with_options(
         {
             "rename": {source: name for source, name in names.items() if source != name},
             "order": [new if name == old else name for name in layout.order],
             "colours": colours,
             "control": new if control == old else control,
-            "keep": [str(_renamed_in(parse_gate(text), old, new)) for text in gates.keep],
-            "exclude": [str(_renamed_in(parse_gate(text), old, new)) for text in gates.exclude],
-            "groups": [f"{name}:{_renamed_in(gate, old, new)}" for name, gate in groups],
+            "keep": [str(_renamed_in(gate, old, new)) for gate in gates.keep_gates],
+            "exclude": [str(_renamed_in(gate, old, new)) for gate in gates.exclude_gates],
+            "groups": [f"{name}:{_renamed_in(gate, old, new)}" for name, gate in gates.group_gates],
         }
     )
 

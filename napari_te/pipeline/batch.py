@@ -38,7 +38,7 @@ def running_into(
         inherited: list[Edit] = []
         try:
             inherited = [] if discard_edits else _edits_to_inherit(out, experiment, work.cache)
-            analysis = analyse(experiment.changed(edits=[*experiment.edits, *inherited]), work)
+            analysis = analyse(experiment.with_edits(inherited), work)
         except StaleEdits as stale:
             if set(stale.edits) <= set(experiment.edits):
                 raise

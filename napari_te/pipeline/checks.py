@@ -15,7 +15,6 @@ from napari_te.model.cell_table import find_feature
 from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
-from napari_te.model.gates import parse_gate, parse_group
 from napari_te.model.long_form import PLACE
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
@@ -110,15 +109,10 @@ def _rehearse(experiment: Experiment, opened: Opened, work: Work, until: str) ->
         for field in opened.fields
     ]
     # Which groups and clusters there will be is not known yet, but their features' names are.
-    gates = experiment.gates
     rehearsed = experiment.changed(edits=(), gates=GateSettings())
     done = {"extract": Done(Extracted(Traces.pool(parts)))}
     gated = produce("gate", FROM_MOVIES, done, rehearsed, work)
-    named = [
-        *map(parse_gate, gates.keep + gates.exclude),
-        *(parse_group(g)[1] for g in gates.groups),
-    ]
-    for feature in (feature for gate in named for feature in gate.features):
+    for feature in experiment.gates.features:
         find_feature(feature, gated.cells.columns)
     traces = gated.traces
     if until == "screen" and len(traces.reporters) > 1:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from napari_te.io import folder as results_folder
 from napari_te.io.cache import Cache, Entry, KeptFiles
@@ -23,7 +22,6 @@ from napari_te.model.measurements import Calibration
 from napari_te.model.movie import Movie
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.reading import Reading
-from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.calibration import Calibrated
@@ -35,7 +33,7 @@ from napari_te.pipeline.saving import CELLS, UNEDITED
 from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Done, Outdated, Watched
 from napari_te.pipeline.tables import SavedReadings
-from napari_te.pipeline.traces import Extracted, Screened
+from napari_te.pipeline.traces import Extracted, Screened, rows_of_edits
 from napari_te.sensors.features import NAMING, measure_features
 from napari_te.sensors.gating import GROUP, Gated, table_of_cells
 
@@ -157,7 +155,7 @@ def _field(saved: Manifest, find: Callable[[str], str], experiment: Experiment) 
 def _gated(folder: Path, manifest: Manifest, experiment: Experiment, traces: Traces) -> Gated:
     """Features follow from the saved traces. The groups and the exclusions are as saved."""
     features = measure_features(traces, experiment.features, experiment.traces.baseline)
-    cells = table_of_cells(traces, features, GateSettings())
+    cells = table_of_cells(traces, features.table)
     if CELLS in manifest["files"]:
         with reading(CELLS, "a table of cells"):
             saved = read_own_csv(folder / CELLS, list(NAMING), str)[[*KEYS, GROUP]]
@@ -178,11 +176,12 @@ def _unedited(
     restored = any(edit.action == "restore" for edit in experiment.edits)
     if (corrected_with or restored) and _has_inputs(experiment):
         return None
-    cells = traces.cells.copy()
+    cells, rows = (
+        traces.cells.copy(),
+        rows_of_edits(traces.cells, experiment.edits, of_movies=False),
+    )
     for edit in reversed(experiment.edits):  # a cell's first edit tells what it was before
-        names = {key: getattr(edit, key) for key in KEYS if getattr(edit, key)}
-        meant = (cells[list(names)] == pd.Series(names)).all(axis=1)
-        cells.loc[meant, "excluded"] = IN_THE_TABLE * (edit.action == "restore")
+        cells.loc[rows[edit], "excluded"] = IN_THE_TABLE if edit.action == "restore" else ""
     unedited = replace(traces, cells=cells) if experiment.edits else traces
     return Extracted(unedited, corrected_with=corrected_with)
 

@@ -1,13 +1,15 @@
 """The stages that work on traces: extract, exclude, baseline and screen."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from napari_te.entropy import screening
 from napari_te.model.errors import InputError
-from napari_te.model.experiment import BY_HAND, Edit, Input
+from napari_te.model.experiment import BY_HAND, Edit, Input, picks_among
 from napari_te.model.result import Result
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
 from napari_te.model.settings.screening import ScreenSettings
@@ -23,7 +25,7 @@ from napari_te.pipeline.stage import Work
 from napari_te.pipeline.tracked import tracked_fields
 from napari_te.sensors.baseline import correct_baseline
 from napari_te.sensors.extraction import field_traces
-from napari_te.sensors.gating import Gated
+from napari_te.sensors.gating import NOTHING_BY_HAND, ByHand, Gated
 from napari_te.sensors.quality import count_exclusions
 
 NO_SUCH_CELL = "they match no cell"
@@ -41,8 +43,7 @@ class Extracted:
     """The field and id of each cell that an edit of the outlines did away with."""
     corrected_with: tuple[TraceSettings, str | None] | None = None
     """Format 1 kept a table's traces only after the baseline: with these settings and control."""
-    groups: np.ndarray | None = None
-    """(cell,): the group that each was put in by hand, or ""."""
+    by_hand: ByHand = NOTHING_BY_HAND
 
 
 @dataclass(frozen=True)
@@ -91,35 +92,59 @@ def extract(
 
 
 def exclude(work: Work, extracted: Extracted, *, edits: Sequence[Edit]) -> Extracted:
-    """Exclude, restore and group cells. It comes first, so they have no say in the baseline."""
+    """Apply the edits of whole cells. It comes first: the excluded have no say in the baseline."""
     if not edits:
         return extracted
-    cells, unmatched = extracted.traces.cells, []
-    check_fields(edits, {*cells["field"].unique(), *extracted.failed})
-    rows = cells.groupby(["field", "cell"], sort=False).indices
+    cells, rows = extracted.traces.cells, _matched(extracted, edits)
     reasons, groups = cells["excluded"].to_numpy(object, copy=True), np.full(len(cells), "", object)
-    # A movie's cell is known by its field, whatever its condition is called by now.
-    others = () if extracted.has_outlines else ("condition", "replicate")
-    names = {name: cells[name].to_numpy() for name in others}
-    for edit in (edit for edit in edits if edit.field not in extracted.failed):
-        if edit.changes_outlines:
-            unmatched += [edit] * (not extracted.has_outlines)
-            continue
-        meant = [
-            row
-            for row in rows.get((edit.field, edit.cell), ())
-            if all(getattr(edit, name) in ("", own[row]) for name, own in names.items())
-        ]
+    for edit in edits:
         if edit.action == "group":
-            groups[meant] = edit.group
-        else:
-            reasons[meant] = BY_HAND if edit.action == "exclude" else ""
-        if not meant and (edit.field, edit.cell) not in extracted.removed:
-            unmatched.append(edit)
-    if unmatched:
-        raise StaleEdits(unmatched, NO_SUCH_CELL)
+            groups[rows[edit]] = edit.group
+        elif edit.action in ("exclude", "restore"):
+            reasons[rows[edit]] = BY_HAND if edit.action == "exclude" else ""
+    is_picked = None
+    if picks := picks_among(edits):
+        is_picked = np.isin(np.arange(len(cells)), [row for pick in picks for row in rows[pick]])
     traces = replace(extracted.traces, cells=cells.assign(excluded=reasons.astype(str)))
-    return replace(extracted, traces=traces, groups=groups if groups.any() else None)
+    return replace(
+        extracted, traces=traces, by_hand=ByHand(groups if groups.any() else None, is_picked)
+    )
+
+
+def _matched(extracted: Extracted, edits: Sequence[Edit]) -> dict[Edit, list[int]]:
+    """The rows of each edit's cell. Raises `StaleEdits` unless it is known why one has none."""
+    cells = extracted.traces.cells
+    check_fields(edits, {*cells["field"].unique(), *extracted.failed})
+    rows = rows_of_edits(cells, edits, of_movies=extracted.has_outlines)
+
+    def fits(edit: Edit) -> bool:
+        if edit.changes_outlines:
+            return extracted.has_outlines
+        return bool(rows[edit]) or (edit.field, edit.cell) in extracted.removed
+
+    if unmatched := [e for e in edits if e.field not in extracted.failed and not fits(e)]:
+        raise StaleEdits(unmatched, NO_SUCH_CELL)
+    return rows
+
+
+def rows_of_edits(
+    cells: pd.DataFrame, edits: Sequence[Edit], *, of_movies: bool
+) -> dict[Edit, list[int]]:
+    """Which cells each edit names. One that gives no condition or replicate means any."""
+    namesakes = defaultdict(list)
+    for row, name in enumerate(zip(cells["field"].tolist(), cells["cell"].tolist(), strict=True)):
+        namesakes[name].append(row)
+    # A movie's cell is known by its field, whatever its condition is called by now.
+    others = () if of_movies else ("condition", "replicate")
+    columns = {name: cells[name].tolist() for name in others}
+    return {
+        edit: [
+            row
+            for row in namesakes[edit.field, edit.cell]
+            if all(getattr(edit, name) in ("", own[row]) for name, own in columns.items())
+        ]
+        for edit in edits
+    }
 
 
 def baseline(

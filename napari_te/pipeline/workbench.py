@@ -32,4 +32,4 @@ def gate(
     work: Work, edited: Extracted, traces: Traces, found: Features, *, settings: GateSettings
 ) -> Gated:
     """The last word on which cells count."""
-    return apply_gates(traces, found, settings, edited.groups)
+    return apply_gates(traces, found, settings, edited.by_hand)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from napari_te.entropy.confirmation import speeds_among
 from napari_te.entropy.replicates import PAIRED, WELCH
-from napari_te.model.gates import GATED_BY_RESPONSE, parse_gate, parse_group
+from napari_te.model.experiment import picks_among
+from napari_te.model.gates import GATED_BY_RESPONSE
 from napari_te.model.settings.reporters import SPEED
 from napari_te.model.settings.workbench import STIMULUS
 from napari_te.model.timegrid import display_unit, with_unit
@@ -67,18 +68,20 @@ def _features(analysis: Analysis, traces: Traces) -> Iterator[str]:
 
 def _gates(analysis: Analysis, traces: Traces) -> Iterator[str]:
     gates = analysis.experiment.gates
-    for name, gate in map(parse_group, gates.groups):
+    for name, gate in gates.group_gates:
         yield f"Cells with {gate.describe()} formed the group {name}."
     if gates.keep:
-        listed = " and ".join(parse_gate(text).describe() for text in gates.keep)
+        listed = " and ".join(gate.describe() for gate in gates.keep_gates)
         yield f"Only cells with {listed} were kept."
     if gates.exclude:
-        listed = " or ".join(parse_gate(text).describe() for text in gates.exclude)
+        listed = " or ".join(gate.describe() for gate in gates.exclude_gates)
         yield f"Cells with {listed} were excluded."
+    if picks_among(analysis.experiment.edits):
+        yield "Only cells that were picked by hand were kept."
     if analysis.result and traces.cells["excluded"].str.startswith(GATED_BY_RESPONSE).any():
         yield (
             "Because selecting on a response can create links, a direction was accepted only if it"
-            " also held without those gates."
+            " also held without that selection."
         )
 
 

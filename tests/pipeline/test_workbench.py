@@ -144,12 +144,21 @@ def test_edits_groups_gates_and_events_survive_new_names_saving_and_reopening(we
     assert redo(opened, keep=()).traces.is_kept.sum() == 119
 
 
-def test_cells_picked_by_hand_can_be_the_only_ones_kept(wells):
-    analysis = nte.run(wells, columns=["a"])
+def test_cells_picked_by_hand_are_the_only_ones_kept_and_stay_in_their_groups(wells, tmp_path):
+    analysis = nte.run(wells, columns=["a"], groups="all:a_peak=:", rename="wt=wild")
     for rows in ([3, 50, 100], [50]):
         experiment = excluding.keeping_only(analysis, analysis.experiment, np.array(rows))
-        analysis = nte.run(experiment)
+        analysis = nte.run(experiment, out=tmp_path / "out")
         assert np.flatnonzero(analysis.traces.is_kept).tolist() == rows
+        assert set(analysis.cells.group) == {"all"}
+    assert analysis.cells.excluded.drop(50).str.startswith(GATED_BY_RESPONSE).all()
+    assert "Only cells that were picked by hand were kept." in describe_workbench(analysis)
+
+    opened, _ = nte.open_analysis(tmp_path / "out")
+    assert redo(opened, clusters=2).traces.is_kept.sum() == 1
+    assert nte.run(excluding.unpicked(opened.experiment)).traces.is_kept.all()
+    again = nte.run(excluding.keeping_only(opened, opened.experiment, np.array([7])))
+    assert again.traces.kept().cells.cell.tolist() == [opened.cells.cell[7]]
 
 
 PLATES = {

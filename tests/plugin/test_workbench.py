@@ -23,6 +23,11 @@ def test_from_one_sensor_through_a_gate_to_the_workbook_and_back(
     tab, cells = open_workbench(gui), session.analysis.cells
     gui.click_cell(2)
     assert np.flatnonzero(tab.table.cells.is_selected).tolist() == [2]
+    gui.click(tab.keep)
+    assert np.flatnonzero(session.analysis.traces.is_kept).tolist() == [2]
+    gui.click(tab.gates.lines[0][2])
+    assert (session.analysis.cells.excluded == cells.excluded).all()
+    gui.click_cell(2)
     gui.click(tab.exclude)
     settle(gui, tab)
 

@@ -7,7 +7,7 @@ import napari_te as nte
 from napari_te.model.gates import GATED, GATED_BY_RESPONSE
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
 from napari_te.sensors.features import measure_features
-from napari_te.sensors.gating import apply_gates
+from napari_te.sensors.gating import ByHand, apply_gates
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,6 @@ def test_a_group_is_as_harmless_as_its_making_and_earlier_reasons_stay(group, by
     traces.cells.loc[2, "excluded"] = "dim"
     features = measure_features(traces, FeatureSettings())
     gated = apply_gates(
-        traces, features, GateSettings(groups=f"g:{group}", keep="group=g"), by_hand
+        traces, features, GateSettings(groups=f"g:{group}", keep="group=g"), ByHand(by_hand)
     )
     assert [text.partition(":")[0] for text in gated.traces.cells.excluded] == ["", cause, "dim"]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from napari_te.model.gates import FORMS, parse_gate, parse_group
+from napari_te.model.gates import FORMS, Gate, parse_gate, parse_group
 from napari_te.model.settings.base import SECONDS_IN, Commas, Settings, setting, split_commas
 
 MAX_EVENTS = 20
@@ -147,6 +147,27 @@ class GateSettings(Settings):
         "Name the cells inside a gate, as strong:ERK_peak=1.2:. A later group wins a cell.",
         each=("group", "NAME:GATE"),
     )
+
+    @property
+    def keep_gates(self) -> list[Gate]:
+        """A cell must be inside all of these."""
+        return [parse_gate(text) for text in self.keep]
+
+    @property
+    def exclude_gates(self) -> list[Gate]:
+        """A cell must be inside none of these."""
+        return [parse_gate(text) for text in self.exclude]
+
+    @property
+    def group_gates(self) -> list[tuple[str, Gate]]:
+        """Each with the name of its group."""
+        return [parse_group(text) for text in self.groups]
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that any of the gates reads."""
+        gates = [*self.keep_gates, *self.exclude_gates, *(gate for _, gate in self.group_gates)]
+        return [feature for gate in gates for feature in gate.features]
 
 
 class OutputSettings(Settings):
