@@ -117,7 +117,7 @@ FAULTS = [Fault(*row) for row in [
     ("a renamed control is no control", "pipeline/arranging",
      "new if control == old else control", "control", "pipeline/workbench"),
     ("a second pick keeps the first", "pipeline/excluding",
-     'cell_edits(analysis, earlier, "group")', "[]", "pipeline/workbench"),
+     "return unpicked(experiment)", "return experiment", "pipeline/workbench"),
     ("the workbook holds excluded cells' traces", "report/workbook",
      "traces.kept_order()", "traces.cell_order()", "report/workbook"),
     ("the workbook's areas stay in seconds", "report/workbook",
