@@ -6,6 +6,7 @@ highest level that each condition has two or more of: replicates, fields or cell
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -25,6 +26,8 @@ from napari_te.model.settings.screening import ScreenSettings
 
 MAX_CONDITIONS_FOR_ALL_PAIRS = 8
 """They make 28 pairs. More conditions are each compared with the first alone."""
+KEPT_PREDICTIONS = 64
+"""A condition takes part in several contrasts, mostly at the same lags. This bounds the memory."""
 NO_ESTIMATE = "a condition has no estimate"
 WITHIN_SPREAD = "the cells differ, but no more than the replicates or fields of one condition do"
 
@@ -37,6 +40,11 @@ class Contrast:
     reference: Sample
     link: Link
     scan: Scan
+
+    @property
+    def samples(self) -> tuple[Sample, Sample]:
+        """The condition, then its reference."""
+        return self.sample, self.reference
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,19 @@ def differing_periods(
     """A row for each period in which the cells differ, and one for each whole course."""
     family = Family((contrast.scan.largest for contrast in contrasts), settings.alpha)
 
+    @lru_cache(KEPT_PREDICTIONS)
+    def predicted(sample: Sample, link: Link, lags: range) -> Prediction:
+        return Prediction.of(sample, link, [lags])
+
     def rows_of(contrast: Contrast) -> list[dict]:
         scan, tests, rows = contrast.scan, contrast.scan.tests, []
         spans = tests.chosen or list(scan.periods(family.critical, np.ones(len(tests.whole), bool)))
         judged = {span: scan.best(span, exactly=bool(tests.chosen)) for span in spans}
         judged.setdefault(tests.whole, scan.best(tests.whole, exactly=True))
         for span in sorted(judged, key=lambda span: (span == tests.whole, span.start)):
-            row = _period_row(contrast, span, judged[span].lags, settings.confidence)
+            lags = judged[span].lags
+            found = [predicted(own, contrast.link, lags).during(span) for own in contrast.samples]
+            row = _period_row(contrast, found, span, lags, settings.confidence)
             p_cells = float(family.adjusted_p(judged[span].statistic))
             rows.append(row | {"p_cells": p_cells, "found": span in spans})
         return rows
@@ -162,10 +176,11 @@ def estimate_replicates(
     return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _period_row(contrast: Contrast, span: range, lags: range, confidence: float) -> dict:
+def _period_row(
+    contrast: Contrast, found: Sequence[Prediction], span: range, lags: range, confidence: float
+) -> dict:
     """The difference over a period, and Student's test of it among the highest-level units."""
-    samples, link = (contrast.sample, contrast.reference), contrast.link
-    found = [Prediction.of(sample, link, [lags], span) for sample in samples]
+    samples, link = contrast.samples, contrast.link
     weights = divide(found[0].counts * found[1].counts, found[0].counts + found[1].counts)
     own, other = (
         _strength(sample, *prediction.pooled(weights))

@@ -94,9 +94,9 @@ def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarra
 def _reasons(sample: Sample, link: Link, frames: np.ndarray, fit: Fit) -> np.ndarray:
     """Why each frame has no estimate; empty where it has one."""
     causes = fit.reasons()
-    empty = frames[fit.n_cells == 0]
-    absent = [np.isnan(sample.series[name][empty - lag]).all(axis=1) for name, lag in link.terms]
-    causes[empty[np.any(absent, axis=0)] - frames[0]] = reasons.NOT_TAKEN
+    if sample.has_gaps:
+        for name, lag in link.terms:
+            causes[sample.is_missing[name][np.maximum(frames - lag, 0)]] = reasons.NOT_TAKEN
     causes[sample.timeline.history[frames] < link.depth] = reasons.UNEVEN
     causes[frames < link.depth] = reasons.NO_HISTORY
     return causes

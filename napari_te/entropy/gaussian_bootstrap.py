@@ -48,7 +48,14 @@ class GaussianBootstrap:
         return random.chisquare(dof, self._replicates).astype(np.float32)
 
     def _spread_chi2(self, dof: int) -> np.ndarray | float:
-        return special.chdtri(dof, self._even).astype(np.float32) if dof else 0.0
+        return _chi2_quantiles(dof, self._even).astype(np.float32) if dof else 0.0
+
+
+def _chi2_quantiles(dof: int, upper_tails: np.ndarray) -> np.ndarray:
+    """The usual cases have closed forms, which spare scipy's slow search."""
+    if dof == 1:
+        return special.ndtri(upper_tails / 2) ** 2
+    return -2 * np.log(upper_tails) if dof == 2 else special.chdtri(dof, upper_tails)
 
 
 def percentile_interval(replicates: np.ndarray, confidence: float) -> np.ndarray:

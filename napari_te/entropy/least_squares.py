@@ -39,7 +39,7 @@ def centre(columns: np.ndarray, weights: np.ndarray, group_starts: np.ndarray) -
     columns -= offsets
     columns *= np.sqrt(weights)[:, None]
     rounding = ROUNDING * np.square(means).max(axis=2) * weights.sum(axis=1, keepdims=True)
-    columns[np.einsum("tkn,tkn->tk", columns, columns) <= rounding] = 0
+    columns[np.vecdot(columns, columns) <= rounding] = 0
     return share
 
 

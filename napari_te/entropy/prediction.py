@@ -46,10 +46,8 @@ class Prediction:
     ) -> "Prediction":
         """Each band enters as the sum of the source over those of its lags that a cell has."""
         source = sample.weights[link.source]
-        past, seen = (
-            running_sums(source.deviations * source.trust),
-            running_sums(np.sign(source.trust)),
-        )
+        past = running_sums(source.deviations * source.trust)
+        seen = running_sums(np.sign(source.trust))
         blocks = []
         for frames in sample.blocks(span=span):
             tested = np.stack([sample.past_sums(past, lags, frames) for lags in bands], axis=1)
@@ -63,6 +61,11 @@ class Prediction:
     def correlations(self) -> np.ndarray:
         """(band, time)"""
         return self.products.sum(axis=2)
+
+    def during(self, span: range) -> "Prediction":
+        """Of some frames of the whole course."""
+        fields = self.products, self.squares, self.counts, self.lost
+        return Prediction(*(own[:, span.start : span.stop] for own in fields))
 
     def scores(self) -> Iterator[Scores]:
         """For the scan over periods."""

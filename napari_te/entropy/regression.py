@@ -24,10 +24,11 @@ def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.nd
     columns = np.empty((len(frames), len(terms), sample.n_cells))
     for index, (name, lag) in enumerate(terms):
         columns[:, index] = sample.series[name][np.maximum(frames - lag, 0)]
-    absent = np.isnan(columns)
-    complete = np.asarray(~absent.any(axis=1))
+    complete = np.ones((len(frames), sample.n_cells), bool)
+    if sample.has_gaps:
+        absent = np.isnan(columns)
+        complete, columns[absent] = ~absent.any(axis=1), 0
     complete[sample.timeline.history[frames] < max(lag for _, lag in terms)] = False
-    columns[absent] = 0
     return columns, complete
 
 
@@ -98,9 +99,10 @@ class Fit:
             "the target is constant": total == 0,
             "the source is constant or repeats what is known": self.n_tested == 0,
             "the target's own past determines it": left <= NOTHING_LEFT * total,
+            "the source's past determines the target exactly": ~self.valid,
         }
-        exact = "the source's past determines the target exactly"
-        return np.select(list(causes.values()), list(causes), exact).astype(object)
+        first = np.argmax(list(causes.values()), axis=0)
+        return np.array(list(causes), object)[first]
 
 
 def fit_plain(columns: np.ndarray, complete: np.ndarray, n_tested: int) -> Fit:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import isqrt
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ MOST_UNITS = 400
 """Neighbouring cells are flipped in bundles beyond this, which saves time and costs no power."""
 BLOCK_VALUES = 100_000
 """Frames are fitted in blocks of about this many observations, to bound the memory."""
+FEW_VALUES = 10_000
+"""Fewer are added up sooner by one call of numpy than by several."""
 
 
 class Sample:
@@ -44,6 +47,7 @@ class Sample:
         self.n_cells = len(rows)
         self.timeline = timeline
         self.series = {name: traces[name].T[np.ix_(timeline.frames, self.rows)] for name in names}
+        self.has_gaps = any(np.isnan(values).any() for values in self.series.values())
         self.group_starts = _run_starts(group[order])
         self.unit_starts = np.union1d(_run_starts(self.fields), _run_starts(bundle))
 
@@ -51,6 +55,11 @@ class Sample:
     def weights(self) -> dict[str, Weights]:
         """How far to trust each cell and each observation, by series."""
         return {name: weigh(values, self.group_starts) for name, values in self.series.items()}
+
+    @cached_property
+    def is_missing(self) -> dict[str, np.ndarray]:
+        """(time,): the frames in which no cell has a value, by series."""
+        return {name: np.isnan(values).all(axis=1) for name, values in self.series.items()}
 
     @cached_property
     def earlier_means(self) -> dict[str, np.ndarray]:
@@ -95,7 +104,17 @@ def split_conditions(traces: Traces, names: Sequence[str], timeline: Timeline) -
 def running_sums(values: np.ndarray) -> np.ndarray:
     """Along the first axis: row t is the sum of the rows before t."""
     sums = np.zeros((len(values) + 1, *values.shape[1:]), values.dtype)
-    np.cumsum(values, axis=0, out=sums[1:])
+    if values.size < FEW_VALUES:
+        np.cumsum(values, axis=0, out=sums[1:])
+        return sums
+    # numpy's cumsum adds one number at a time. Adding whole rows, first within blocks and then
+    # from block to block, is several times as fast.
+    rows, block = sums[1:], isqrt(len(values))
+    rows[:] = values
+    for at in range(1, block):
+        rows[at::block] += rows[at - 1 : -1 : block]
+    for start in range(block, len(rows), block):
+        rows[start : start + block] += rows[start - 1]
     return sums
 
 
