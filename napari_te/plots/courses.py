@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from napari_te.model.result import LINK, Result
+from napari_te.model.result import LANE, LINK, Result
 from napari_te.plots import marks
 from napari_te.plots.crowding import are_few, condition_entry, few_entry, plot_course
 from napari_te.plots.drawing import Drawing, Entry, short
@@ -27,7 +27,7 @@ def usual_lags(result: Result) -> tuple[int, int] | None:
     As in the paper, it is the shortest.
     """
     table = result.table
-    if table.groupby(DIRECTION)[LAGS].nunique().max(axis=None) == 1:
+    if len(distinct(table, LINK)) == len(distinct(table, DIRECTION)):
         return None
     calls = table.groupby(LAGS)[marks.RUNGS].sum().sum(axis=1)
     return calls.index[0] if result.settings.as_in_paper else calls.idxmax()
@@ -42,12 +42,12 @@ def default_rows(result: Result) -> pd.DataFrame:
 def rows_with(table: pd.DataFrame, columns: list[str], values: Any) -> pd.DataFrame:
     """The rows that have these values."""
     pairs = zip(columns, values, strict=True)
-    return table[np.all([table[name].to_numpy() == value for name, value in pairs], axis=0)]
+    return table[np.all([table[name].array == value for name, value in pairs], axis=0)]
 
 
 def distinct(rows: pd.DataFrame, columns: list[str]) -> list[tuple]:
     """The values that these columns take together, in order."""
-    return list(rows[columns].drop_duplicates().itertuples(index=False, name=None))
+    return list(dict.fromkeys(marks.keys_of(rows, columns)))
 
 
 def main_directions(
@@ -133,18 +133,20 @@ class Courses:
 
     def draw(self, axes: Axes, rows: pd.DataFrame, only: Sequence[int] | None = None) -> None:
         """Some of the rows, with their periods, or `only` with those at these rows of the links."""
-        drawing, courses = self._drawing, rows.groupby(COURSE, sort=False)
-        in_ink = rows["condition"].nunique() == 1 and len(distinct(rows, DIRECTION)) > 1
+        drawing, keys = self._drawing, distinct(rows, COURSE)
+        in_ink = len({key[0] for key in keys}) == 1 and len({key[1:3] for key in keys}) > 1
         colours = {}
-        for key, course in courses:
-            line = self._line(self._series.index(tuple(course.iloc[0][self._apart])), in_ink)
+        for key in keys:
+            course = rows_with(rows, COURSE, key) if len(keys) > 1 else rows
+            series = tuple(key[COURSE.index(name)] for name in self._apart)
+            line = self._line(self._series.index(series), in_ink)
             if not in_ink:
                 line["color"], self._hued[key[0]] = drawing.theme.condition(key[0]), None
             colours[key[:3]] = line["color"]
-            self._draw_course(axes, course, line, len(courses) <= MAX_THRESHOLDS)
+            self._draw_course(axes, course, line, len(keys) <= MAX_THRESHOLDS)
         periods = marks.periods_in(self._periods, rows)
         periods = periods if only is None else periods[periods.index.isin(only)]
-        tints = [colours[key] for key in periods[COURSE[:3]].itertuples(index=False, name=None)]
+        tints = [colours[key] for key in marks.keys_of(periods, LANE)]
         taken, is_worded = marks.shade_periods(drawing, axes, periods, tints)
         self._lanes, self._is_worded = max(self._lanes, taken), self._is_worded and is_worded
         if 0 < (top := np.nanmax(self._tops)) < np.inf:
@@ -154,6 +156,7 @@ class Courses:
         """For the legend."""
         drawing, result, ink = self._drawing, self._result, self._drawing.theme.text
         several = result.table["condition"].nunique() > 1
+        lags = distinct(self._rows, LAGS)
         entries = [
             condition_entry(drawing, name, condition_name(name, result))
             for name in (self._hued if several else ())
@@ -161,10 +164,10 @@ class Courses:
         for at, series in enumerate(self._series if len(self._series) > 1 else ()):
             own = dict(zip(self._apart, series, strict=True))
             names = [direction_name(own["source"], own["target"])] if "source" in own else []
-            if "source_lag" in own and usual_lags(result) and len(distinct(self._rows, LAGS)) > 1:
+            if "source_lag" in own and len(lags) > 1 and usual_lags(result):
                 names.append(f"lags ({own['source_lag']}, {own['target_lag']})")
             entries.append((Line2D([], [], **self._line(at, not self._hued)), ", ".join(names)))
-        if len(lags := distinct(self._rows, LAGS)) == 1 and usual_lags(result):
+        if len(lags) == 1 and usual_lags(result):
             entries.append((None, "lags ({}, {})".format(*lags[0])))
         if self._estimate == "te":
             interval = f"{100 * result.settings.confidence:g}% interval"
@@ -174,7 +177,7 @@ class Courses:
             (Line2D([], [], ls=":", lw=1, color=ink), "threshold"),
             *marks.frame_entries(drawing, self._rows, self._marks_ours, self._paper),
             *[few_entry(drawing)] * self._has_few,
-            *marks.rung_entries(drawing, self._periods[:0] if self._is_worded else self._periods),
+            *marks.rung_entries(drawing, self._periods) * (not self._is_worded),
         ]
 
     @property

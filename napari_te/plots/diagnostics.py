@@ -12,22 +12,14 @@ from napari_te.model.measurements import Calibration
 from napari_te.model.result import LagScan, Plan, Scatter
 from napari_te.plots.courses import direction_name
 from napari_te.plots.crowding import condition_entry, panels_for
-from napari_te.plots.drawing import FONT_SIZE, Drawing, short
+from napari_te.plots.drawing import Drawing, short
 from napari_te.plots.entropy import MAX_DIRECTIONS
 from napari_te.plots.marks import WORDS
 
 
 def draw_scatter(drawing: Drawing, scatter: Scatter, condition: str) -> None:
     """The cells behind one estimate: the transfer entropy grows with the trend in this cloud."""
-    drawing.figure.set_layout_engine(None)  # it must answer a click at once
-    width, height = drawing.size * FONT_SIZE / drawing.font_size
-    margins = {
-        "left": min(0.85 / width, 0.45),
-        "bottom": min(0.7 / height, 0.45),
-        "right": 1 - min(0.15 / width, 0.2),
-        "top": 1 - min(0.4 / height, 0.4),
-    }
-    axes = drawing.panels(gridspec_kw=margins)[0, 0]
+    axes = drawing.panels()[0, 0]
     plot_scatter(drawing, axes, scatter, drawing.theme.condition(condition), scatter.title)
     names = [f"{scatter.source} earlier, unexplained", f"{scatter.target}, unexplained"]
     drawing.record(lambda: pd.DataFrame(scatter.points, columns=names))

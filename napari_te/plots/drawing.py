@@ -19,6 +19,8 @@ from napari_te.model.figure_formats import check_formats
 from napari_te.model.host import Borrowed
 from napari_te.model.timegrid import display_unit, usual_interval
 from napari_te.plots.colours import Theme
+from napari_te.plots.panel import Panel
+from napari_te.plots.raster import RasterCanvas, encode_png
 
 FONT_SIZE = 9
 LONGEST_NAME = 28
@@ -77,6 +79,7 @@ class Drawing:
         """An empty drawing; `size` is in inches."""
         theme = Theme() if theme is None else replace(theme, conditions=dict(theme.conditions))
         figure = Figure(size, dpi, facecolor=theme.background, layout="constrained")
+        RasterCanvas(figure)
         return cls(figure, theme, **style)
 
     @property
@@ -115,9 +118,11 @@ class Drawing:
 
     def panels(self, rows: int = 1, columns: int = 1, **options: Any) -> np.ndarray:
         """A (rows, columns) grid of axes in the theme's colours."""
-        grid = self.figure.subplots(rows, columns, squeeze=False, **options)
+        grid = self.figure.subplots(
+            rows, columns, squeeze=False, subplot_kw={"axes_class": Panel}, **options
+        )
         for axes in grid.flat:
-            axes.set_facecolor("none")
+            axes.patch.set_visible(False)
             axes.spines[["top", "right"]].set_visible(False)
             axes.spines[:].set_color(self.theme.text)
             axes.tick_params(colors=self.theme.text, labelsize=self.font_size - 1, length=2.5)
@@ -222,14 +227,20 @@ class Drawing:
     def save(self, target: Path | IO[bytes], format: str) -> None:
         """As PNG, or as SVG or PDF with editable text. One drawing gives the same bytes."""
         check_formats([format])
-        options: dict[str, dict[str, Any]] = {
-            "png": {"pil_kwargs": {"compress_level": 2}},
-            "svg": {"metadata": {"Date": None}},
-            "pdf": {"metadata": {"CreationDate": None}},
-        }
+        if format == "png":
+            png = encode_png(self.pixels(), self.figure.dpi)
+            target.write_bytes(png) if isinstance(target, Path) else target.write(png)
+            return
         self.lay_out()
+        undated = {"Date" if format == "svg" else "CreationDate": None}
         with _editable_text:
-            self.figure.savefig(target, format=format, **options[format])
+            self.figure.savefig(target, format=format, metadata=undated)
+
+    def pixels(self) -> np.ndarray:
+        """As (y, x, RGBA) bytes."""
+        self.lay_out()
+        self.figure.canvas.draw()
+        return np.asarray(self.figure.canvas.buffer_rgba())
 
     def lay_out(self) -> None:
         """Place the panels once and for all. Saving would draw everything to do so, each time."""

@@ -5,10 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-from napari_te.model.result import LINK, Result
+from napari_te.model.result import LANE, LINK, Result
 from napari_te.plots import marks
 from napari_te.plots.courses import (
-    COURSE,
     DIRECTION,
     LAGS,
     MAX_DOTS,
@@ -117,7 +116,7 @@ def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = 
     rows = result.table if rows is None else rows
     conditions, periods = list(rows["condition"].unique()), marks.found_periods(result)
     periods = marks.periods_in(periods, rows)
-    in_one = len(conditions) == 1 or len(distinct(rows, COURSE[:3])) <= MAX_DIRECTIONS
+    in_one = len(conditions) == 1 or len(distinct(rows, LANE)) <= MAX_DIRECTIONS
     directions, remarks = main_directions(result, rows, MAX_LANES if in_one else MAX_DIRECTIONS)
     if in_one:
         grid, lanes = (
@@ -161,7 +160,7 @@ def _draw_lanes(
     offsets: tuple[float, float],
 ) -> None:
     """Bars in the rows of a panel; `lanes` has each row's condition, source and target."""
-    keys = list(periods[["condition", *DIRECTION]].itertuples(index=False, name=None))
+    keys = marks.keys_of(periods, LANE)
     own = periods.loc[[key in lanes for key in keys]]
     y = np.array([lanes.index(key) for key in keys if key in lanes], float)
     colours = [drawing.theme.condition(name) for name in own["condition"]]

@@ -51,14 +51,15 @@ def draw_picture(drawing: Drawing, picture: Picture) -> None:
     step = -(-max(picture.image.shape) // MOST_PIXELS)
     image, labels = picture.image[::step, ::step].astype(np.float32), picture.labels[::step, ::step]
     low, high = limits_of(image[::2, ::2], 0.003)
-    pixels = np.repeat(np.nan_to_num((image - low) / (high - low)).clip(0, 1)[..., None], 3, axis=2)
+    grey = (255 * np.nan_to_num((image - low) / (high - low)).clip(0, 1)).astype(np.uint8)
+    pixels = np.dstack([grey, grey, grey, np.full_like(grey, 255)])
     around = np.pad(labels, 1, mode="edge")
     neighbours = (around[2:, 1:-1], around[:-2, 1:-1], around[1:-1, 2:], around[1:-1, :-2])
     is_edge = np.any([labels != own for own in neighbours], axis=0)
-    pixels[is_edge] = to_rgb(drawing.theme.condition(picture.condition))
+    pixels[is_edge, :3] = np.multiply(255, to_rgb(drawing.theme.condition(picture.condition)))
 
     axes, (height, width) = drawing.panels()[0, 0], picture.image.shape
-    axes.imshow((255 * pixels).astype(np.uint8), extent=(0, width, height, 0))
+    axes.imshow(pixels, extent=(0, width, height, 0))
     axes.set_axis_off()
     (length, words), right, bottom = picture.bar, 0.96 * width, 0.95 * height
     axes.plot([right - length, right], [bottom] * 2, color="white", lw=2, solid_capstyle="butt")

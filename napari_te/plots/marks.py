@@ -1,7 +1,7 @@
 """How the rungs of the ladder look: marks on single frames, and bars and shade over periods."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,19 +26,25 @@ MOST_OF_A_PANEL = 0.36
 """What the lanes of bars may take of its height."""
 
 
+def keys_of(rows: pd.DataFrame, columns: Sequence[str]) -> list[tuple]:
+    """Each row's values in these columns. On tables as small as ours pandas takes far longer."""
+    return list(zip(*(rows[name].tolist() for name in columns), strict=True))
+
+
 def found_periods(result: Result) -> pd.DataFrame:
     """The periods with a link, with their `rung`, and the `left` and `right` of their bars."""
-    periods = result.periods[result.periods["significant"]]
+    periods = result.periods
+    periods = periods[periods["significant"]]
     margin = usual_interval(np.unique(result.table["time"])) / 2
-    rungs = np.array(RUNGS)[periods[RUNGS].to_numpy(bool).argmax(axis=1)]
-    return periods.assign(rung=rungs, left=periods["start"] - margin, right=periods["end"] + margin)
+    rungs = [RUNGS[reached.index(True)] for reached in keys_of(periods, RUNGS)]
+    start, end = periods["start"].to_numpy(), periods["end"].to_numpy()
+    return periods.assign(rung=rungs, left=start - margin, right=end + margin)
 
 
 def periods_in(periods: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """Those of the conditions and directions that some rows of a result have."""
-    names = LANE
-    wanted = set(rows[names].drop_duplicates().itertuples(index=False))
-    return periods.loc[[own in wanted for own in periods[names].itertuples(index=False)]]
+    wanted = set(keys_of(rows, LANE))
+    return periods.loc[[own in wanted for own in keys_of(periods, LANE)]]
 
 
 def mark_frames(
@@ -77,7 +83,8 @@ def shade_periods(
     """
     if periods.empty:
         return 0, True
-    lanes = periods.groupby(LANE, sort=False).ngroup().to_numpy()
+    keys = keys_of(periods, LANE)
+    lanes = np.array(list(map(list(dict.fromkeys(keys)).index, keys)))
     for_text = drawing.line_height / drawing.room(axes)[1]
     height = min(1.1 * for_text, MOST_OF_A_PANEL / (lanes.max() + 1))
     is_worded = shade and height > 0.85 * for_text
@@ -115,12 +122,22 @@ def draw_bars(
     style: dict[str, Any] = {"fc": fills, "ec": list(colours), "lw": 0.8, "zorder": 3}
     bars = PolyCollection(_boxes(drawing, periods, *heights), transform=transform, **style)
     axes.add_collection(bars, autolim=False)
-    for row, y, fill in zip(periods.itertuples() if worded else (), middles, fills, strict=False):
-        _write_claim(drawing, axes, row, y, transform, legible_on(fill))
+    if worded:
+        for row, y, fill in zip(keys_of(periods, _Bar._fields), middles, fills, strict=True):
+            _write_claim(drawing, axes, _Bar(*row), y, transform, legible_on(fill))
+
+
+class _Bar(NamedTuple):
+    source: str
+    target: str
+    rung: str
+    sign: int
+    left: float
+    right: float
 
 
 def _write_claim(
-    drawing: Drawing, axes: Axes, row: Any, y: float, transform: Transform, ink: str
+    drawing: Drawing, axes: Axes, row: _Bar, y: float, transform: Transform, ink: str
 ) -> None:
     """In the middle of what is in sight of its bar, also after zooming."""
     word, sign = WORDS[row.rung], SIGNS[row.sign]
@@ -166,7 +183,7 @@ def _mark_size(drawing: Drawing, axes: Axes) -> float:
 def _boxes(
     drawing: Drawing, periods: pd.DataFrame, bottoms: np.ndarray, tops: np.ndarray
 ) -> list[list[tuple[float, float]]]:
-    ends = periods[["left", "right"]].to_numpy() * drawing.time_factor
+    ends = np.array(keys_of(periods, ["left", "right"])) * drawing.time_factor
     return [
         [(left, bottom), (right, bottom), (right, top), (left, top)]
         for (left, right), bottom, top in zip(ends, bottoms, tops, strict=True)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
@@ -15,6 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from napari_te.plots.drawing import Drawing, short
+from napari_te.plots.raster import RasterCanvas
 
 PRINT_DPI, PRINT_POINTS = 450, 7
 SLIDE_DPI, SLIDE_LETTERS = 100, 0.032
@@ -97,14 +97,12 @@ def movie_frames(shots: Iterable[Shot], key: Key, longest: int) -> Iterator[np.n
     size = (np.ceil(wanted * SLIDE_DPI / VIDEO_BLOCK) * VIDEO_BLOCK + 0.01) / SLIDE_DPI
     sheet = _Sheet((size[0], size[1]), SLIDE_DPI, points, "black", "white")
     sheet.add_colour_bar(max(width, least), key, size[1])
-    canvas = FigureCanvasAgg(sheet.figure)
     place = max(least - width, 0), (size[1] - height) / 2, width, height
     for image, stamp in shots:
         axes = sheet.add_picture(place, image, key)
         corner = points / 2, -points / 2
         sheet.write(axes, stamp, (0, 1), corner, ha="left", va="top", xycoords="figure fraction")
-        canvas.draw()
-        yield np.array(canvas.buffer_rgba())[..., :3]
+        yield Drawing(sheet.figure).pixels()[..., :3].copy()
         axes.remove()
 
 
@@ -115,6 +113,7 @@ class _Sheet:
         self, size: tuple[float, float], dpi: float, points: float, paper: str, ink: str
     ) -> None:
         self.figure = Figure(size, dpi, facecolor=paper)
+        RasterCanvas(self.figure)
         self._size, self._points, self._ink = size, points, ink
 
     def add_picture(self, place: Sequence[float], image: np.ndarray, key: Key | None) -> Any:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from qtpy.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
@@ -110,9 +109,7 @@ class Canvas(QWidget):
                 axes.set_xlim(zoom)
             is_widened = make_room(drawing, mark)
             progress("Drawing", 0, 1)  # stops here if a newer picture was asked for
-            canvas = FigureCanvasAgg(drawing.figure)
-            canvas.draw()
-            return drawing, np.asarray(canvas.buffer_rgba()), is_widened
+            return drawing, drawing.pixels(), is_widened
 
         self._worker.start(render, self._show)
 

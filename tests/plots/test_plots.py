@@ -4,7 +4,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from PIL import Image
@@ -119,7 +118,7 @@ def test_times_with_few_cells_do_not_set_the_scale(linked):
 def test_the_names_of_24_conditions_do_not_overprint(height):
     traces = noise(48, condition=[f"dose {n // 2}" for n in range(48)])
     drawing = drawn(draw_traces, Shown(traces), size=(4, height))
-    FigureCanvasAgg(drawing.figure).draw()
+    drawing.pixels()
     labels = drawing.figure.axes[0].get_yticklabels()
     gaps = -np.diff([own.get_window_extent().y0 for own in labels]) * 72 / drawing.figure.dpi
     assert gaps.min() > 0.9 * labels[0].get_fontsize()
