@@ -10,9 +10,11 @@ import pandas as pd
 from napari_te.model import reasons
 from napari_te.model.gates import GATED_BY_RESPONSE
 from napari_te.model.result import LANE, Result
+from napari_te.model.rungs import RUNGS
 from napari_te.model.traces import Traces
 
-RUNGS = ["precedes", "directed"]
+ORDERED = RUNGS[:-1]
+"""The rungs that claim an order in time."""
 
 
 def other_views(traces: Traces) -> Iterator[tuple[Traces, tuple[str, ...], str]]:
@@ -56,9 +58,9 @@ def confirmed(
         period = links.loc[at]
         same = (theirs[[*LANE, "sign"]] == period[[*LANE, "sign"]]).all(axis=1)
         same &= (theirs["start"] <= period["end"]) & (theirs["end"] >= period["start"])
-        if lost := [rung for rung in RUNGS if period[rung] and not theirs[rung][same].any()]:
+        if lost := [rung for rung in ORDERED if period[rung] and not theirs[rung][same].any()]:
             links.loc[at, lost], links.loc[at, "reason"] = False, doubt
-    for rung in RUNGS:  # a frame has the rung of the best period that it touches
+    for rung in ORDERED:  # a frame has the rung of the best period that it touches
         for at in result.links.index[result.links[rung] & ~links[rung] & result.evidence["found"]]:
             rows = _touching(result, at) & table[rung]
             table.loc[rows, rung], table.loc[rows, "reason"] = False, doubt

@@ -36,6 +36,12 @@ class Condition:
     responses: dict[Pair, list[np.ndarray]] = field(default_factory=dict)
     """What was removed for `projected`."""
 
+    def courses_of(self, direction: Pair) -> list[Course]:
+        """One for each pair of lags."""
+        return [
+            own for link, own in self.courses.items() if (link.source, link.target) == direction
+        ]
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -94,6 +94,7 @@ def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarra
 def _reasons(sample: Sample, link: Link, frames: np.ndarray, fit: Fit) -> np.ndarray:
     """Why each frame has no estimate; empty where it has one."""
     causes = fit.reasons()
+    causes[sample.ends_baseline[frames]] = reasons.NORMALISED
     if sample.has_gaps:
         for name, lag in link.terms:
             causes[sample.is_missing[name][np.maximum(frames - lag, 0)]] = reasons.NOT_TAKEN

@@ -28,7 +28,7 @@ def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.nd
     if sample.has_gaps:
         absent = np.isnan(columns)
         complete, columns[absent] = ~absent.any(axis=1), 0
-    complete[sample.timeline.history[frames] < max(lag for _, lag in terms)] = False
+    complete[~sample.can_fit(terms, frames)] = False
     return columns, complete
 
 
@@ -37,7 +37,7 @@ def robust_weights(sample: Sample, terms: list[Term], frames: np.ndarray) -> np.
     trust = np.ones((len(frames), sample.n_cells), np.float32)
     for name, lag in terms:
         np.minimum(trust, sample.weights[name].trust[np.maximum(frames - lag, 0)], out=trust)
-    trust[sample.timeline.history[frames] < max(lag for _, lag in terms)] = 0
+    trust[~sample.can_fit(terms, frames)] = 0
     return trust / np.square(sample.weights[terms[-1][0]].noise, dtype=float)
 
 

@@ -7,9 +7,11 @@ from math import isqrt
 import numpy as np
 import pandas as pd
 
+from napari_te.entropy.baselines import closes_a_baseline
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.weights import Weights, weigh
+from napari_te.model.result import Term
 from napari_te.model.traces import Traces
 
 MIN_CELLS_TO_CENTRE = 3
@@ -18,6 +20,8 @@ MOST_UNITS = 400
 """Neighbouring cells are flipped in bundles beyond this, which saves time and costs no power."""
 BLOCK_VALUES = 100_000
 """Frames are fitted in blocks of about this many observations, to bound the memory."""
+CELLS_FOR_A_BASELINE = 200
+"""Normalisation treats all cells alike, so these are enough to tell it."""
 FEW_VALUES = 10_000
 """Fewer are added up sooner by one call of numpy than by several."""
 
@@ -62,6 +66,12 @@ class Sample:
         return {name: np.isnan(values).all(axis=1) for name, values in self.series.items()}
 
     @cached_property
+    def ends_baseline(self) -> np.ndarray:
+        """(time,): the frames whose values follow from the earlier ones, by normalisation."""
+        some = slice(None, None, -(-self.n_cells // CELLS_FOR_A_BASELINE))
+        return np.any([closes_a_baseline(own[:, some]) for own in self.series.values()], axis=0)
+
+    @cached_property
     def earlier_means(self) -> dict[str, np.ndarray]:
         """(time, cell): each cell's mean distance from its group before each frame."""
         means = {}
@@ -69,6 +79,11 @@ class Sample:
             totals, counts = running_sums(own.deviations * own.trust), running_sums(own.trust)
             means[name] = divide(totals, counts)[:-1]
         return means
+
+    def can_fit(self, terms: Sequence[Term], frames: np.ndarray) -> np.ndarray:
+        """Which of the frames have the history for these terms, and something new to predict."""
+        depth = max(lag for _, lag in terms)
+        return (self.timeline.history[frames] >= depth) & ~self.ends_baseline[frames]
 
     def past_sums(
         self, running: np.ndarray, lags: range, frames: np.ndarray | None = None

@@ -7,10 +7,9 @@ from napari_te.entropy.sample import mean_windows
 from napari_te.entropy.stretches import Timeline
 from napari_te.entropy.tampering import without_held_values
 from napari_te.model.result import LINK, Result, Scatter
+from napari_te.model.rungs import verb_of
 from napari_te.model.timegrid import display_unit, nearest_slots, with_unit
 from napari_te.model.traces import Traces
-
-RUNGS = {"directed": "drives", "precedes": "precedes", "significant": "predicts"}
 
 
 def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
@@ -35,7 +34,7 @@ def cells_behind(traces: Traces, result: Result, row: int) -> Scatter:
     factor, unit = display_unit(traces.times, traces.time_unit)
     time = f"{entry['time'] * factor:.4g}"
     when = with_unit(time, unit)
-    verdict = next((word for column, word in RUNGS.items() if entry[column]), "no call")
+    verdict = verb_of(entry) or "no call"
     title = (
         f"{link.source} → {link.target} at {when}: {verdict}\n"
         f"unweighted TE {entry['te']:.3f}, {len(cells)} cells"

@@ -10,7 +10,6 @@ from napari_te.entropy.checks import check_traces, chosen_periods, require_estim
 from napari_te.entropy.comparison import compare_frames, differing_periods, estimate_replicates
 from napari_te.entropy.confirmation import confirmed, other_views
 from napari_te.entropy.evidence import gather_evidence
-from napari_te.entropy.frames import Columns
 from napari_te.entropy.lag_choice import longest_delay
 from napari_te.entropy.notes import collect_notes
 from napari_te.entropy.periods import Tests
@@ -22,6 +21,7 @@ from napari_te.entropy.tampering import without_held_values
 from napari_te.entropy.verdicts import judge
 from napari_te.model.errors import InputError
 from napari_te.model.host import one_blas_thread
+from napari_te.model.measurements import Columns
 from napari_te.model.progress import Progress, no_progress
 from napari_te.model.result import PERIOD_COLUMNS, UNITS_PER_NAT, Result
 from napari_te.model.settings.screening import ScreenSettings

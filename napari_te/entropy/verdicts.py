@@ -20,7 +20,7 @@ from napari_te.entropy.ladder import (
 )
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.periods import lag_bands
-from napari_te.entropy.prediction import measure_effect, some_lags
+from napari_te.entropy.prediction import Effect, measure_effect, some_lags
 from napari_te.entropy.projection import Projection
 from napari_te.entropy.sample import mean_windows
 from napari_te.entropy.wild_bootstrap import as_chi2, as_z
@@ -88,9 +88,8 @@ def _frame_statistics(
     own: Condition, direction: Pair, offset: float, window: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """At each frame: the statistic and the sign of the clearest row that is centred on it."""
-    courses = [c for link, c in own.courses.items() if (link.source, link.target) == direction]
-    z = np.array([as_z(course.chi2, course.link.source_lag) for course in courses])
-    z = np.nan_to_num(z, nan=-np.inf)
+    courses = own.courses_of(direction)
+    z = _z_of(courses)
     signs = np.array([course.signs for course in courses])[z.argmax(axis=0), np.arange(z.shape[1])]
     margins = (window - 1) // 2, window // 2
     return np.pad(z.max(axis=0) - offset, margins, constant_values=-np.inf), np.pad(signs, margins)
@@ -110,10 +109,7 @@ def _period_rows(
     is_found = any(verdict.span == whole for verdict in found)
     for verdict in found if is_found else [*found, ladder.judge(whole, exactly=True)]:
         span = verdict.span
-        effect = measure_effect(sample, link, verdict.lags, span, settings.confidence)
-        if (lags := ladder.predicting_lags(verdict)) != verdict.lags:
-            size = measure_effect(sample, link, lags, span, settings.confidence)
-            effect = replace(size, lag=effect.lag)
+        effect = _effect(own, link, ladder, verdict, settings)
         tested = effect.n_cells > 0 or verdict.rung > NONE
         yield {
             "condition": sample.condition,
@@ -136,6 +132,32 @@ def _period_rows(
             "shapes": 1 + len(responses),
             **dict(zip(("prediction", "asymmetry", "sides"), map(abs, verdict.z), strict=True)),
         }
+
+
+def _effect(
+    own: Condition, link: Link, ladder: Ladder, verdict: Verdict, settings: ScreenSettings
+) -> Effect:
+    """A period's delay, and its size at the lags where the prediction shows."""
+    sample, span = own.sample, verdict.span
+    effect = measure_effect(sample, link, verdict.lags, span, settings.confidence)
+    if (lags := ladder.predicting_lags(verdict)) != verdict.lags:
+        size = measure_effect(sample, link, lags, span, settings.confidence)
+        effect = replace(size, lag=effect.lag)
+    if effect.n_cells or verdict.rung == NONE:
+        return effect
+    # Only rows with a shorter target lag than the scan's reach these frames: the clearest speaks.
+    frame = span[int(ladder.frames[span].argmax())]
+    row = frame - (settings.window - 1) // 2
+    courses = own.courses_of((link.source, link.target))
+    course = courses[int(_z_of(courses)[:, row].argmax())]
+    sizes = (course.columns[name][row] for name in ("n_cells", "te", "ci_low", "ci_high"))
+    return Effect(course.link.source_lag, *sizes)
+
+
+def _z_of(courses: Sequence[Course]) -> np.ndarray:
+    """(course, row): -inf where there is no test."""
+    z = np.array([as_z(course.chi2, course.link.source_lag) for course in courses])
+    return np.nan_to_num(z, nan=-np.inf)
 
 
 def _frame_rows(

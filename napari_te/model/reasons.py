@@ -4,6 +4,7 @@
 NO_HISTORY = "no full history"
 UNEVEN = "the lags would span a pause or a change of interval"
 NOT_TAKEN = "a frame within the lags was not taken"
+NORMALISED = "it ends a normalised baseline, so the earlier frames give its values"
 FEW_CELLS = "too few cells"
 FEW_TO_TEST = "too few cells to test, once fields and levels are allowed for"
 

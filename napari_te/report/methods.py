@@ -132,7 +132,7 @@ def _by_hand(edits: Collection[Edit], traces: Traces) -> Iterator[str]:
         cell = edit.condition, edit.replicate, edit.field, edit.cell
         if edit.action == "group":
             groups[cell] = edit.group
-        elif not edit.changes_outlines:
+        elif edit.action in ("exclude", "restore"):
             actions.setdefault(cell, []).append(edit.action)
     outlines = Counter(edit.action for edit in edits)
     done = [

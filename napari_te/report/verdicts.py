@@ -9,6 +9,7 @@ import pandas as pd
 
 from napari_te.model import reasons
 from napari_te.model.result import Result
+from napari_te.model.rungs import verb_of
 from napari_te.model.timegrid import display_unit, usual_interval
 
 MOST_SPANS = 5
@@ -115,8 +116,7 @@ def remarks(result: Result) -> dict[str, list[str]]:
 
 def claim_of(row: Any) -> str:
     """Such as "SOS drives RAF", of a significant row of the links."""
-    verb = "drives" if row.directed else "precedes" if row.precedes else "predicts"
-    return f"{row.source} {verb} {row.target}"
+    return f"{row.source} {verb_of(row)} {row.target}"
 
 
 def sign_of(row: Any) -> str:

@@ -132,10 +132,40 @@ def test_dependent_and_constant_frames_get_a_reason_and_no_spike():
     values[1, :, 7] = 0.1
     table = nte.screen(nte.Traces.from_arrays({"x": values[0], "y": values[1]}), lags=[2, 3]).table
     forward = table.query("source == 'x' and source_lag == 2 and target_lag == 2").set_index("time")
-    assert forward.reason[2] == "the target's own past determines it"
+    assert forward.reason[2] == reasons.NORMALISED
     assert forward.reason[7] == "the target is constant"
     assert table.te.max() < 0.1
     assert table[table.time.isin([3, 8])].te.notna().all()
+
+
+def test_a_target_that_its_own_past_gives_has_no_estimate():
+    x, y = np.random.default_rng(0).normal(size=(2, 100, 6))
+    y[:, 4] = 2 * y[:, 3] + y[:, 2]
+    table = nte.screen(nte.Traces.from_arrays({"x": x, "y": y}), lags=[2]).table
+    assert table.reason[4] == "the target's own past determines it"
+
+
+@pytest.mark.parametrize("first", [0, 3])
+def test_the_end_of_a_normalised_baseline_does_not_turn_shared_noise_into_a_call(first):
+    random = np.random.default_rng(0)
+    values = 20 + random.normal(size=(2, 300, 8)) + random.normal(size=(300, 8))
+    values[random.random(values.shape) < 0.03] = np.nan
+    values /= np.nanmean(values[:, :, first : first + 3], axis=2, keepdims=True)
+    traces = nte.Traces.from_arrays({"x": values[0].round(3), "y": values[1].round(3)})
+    table = nte.screen(traces, lags=[2], target_lags=[1]).table
+    assert table[table.time > first + 2].te.notna().all()
+    last = table[table.time == first + 2]
+    assert (last.reason == reasons.NORMALISED).all()
+    assert not (last.significant | last.paper_rule).any()
+
+
+def test_a_link_that_only_the_shortest_lags_reach_has_its_size():
+    x, y = np.random.default_rng(0).normal(size=(2, 300, 12))
+    y[:, 1] += x[:, 0]
+    result = nte.screen(nte.Traces.from_arrays({"x": x, "y": y}), lags=[1, 3])
+    (period,) = result.periods.itertuples()
+    assert (period.start, period.end, period.lag, period.n_cells) == (1, 1, 1, 300)
+    assert period.te == pytest.approx(least_squares_te(y[:, 1], y[:, 0], x[:, 0]))
 
 
 def test_no_lag_spans_a_pause_or_a_dropped_frame():
