@@ -131,6 +131,19 @@ def test_clusters_are_the_planted_shapes_in_the_order_of_their_times():
     assert (found[1:] == planted[1:] + 1).all()
 
 
+@pytest.mark.parametrize("lacking", [slice(0, 8), slice(0, 5), slice(18, None)])
+def test_tracks_that_lack_the_same_times_make_no_cluster_of_their_own(lacking):
+    random, since = np.random.default_rng(0), np.arange(30) - 8
+    planted = random.integers(0, 3, 400)
+    decays = np.exp(-since.clip(0) / np.array([[4], [16], [1000]]))
+    values = (decays * (since >= 0))[planted] + random.normal(1, 0.02, (400, 30))
+    values[:100, lacking] = np.nan
+    found = features_of(values, since).r_cluster
+    assert found[100:].notna().all()
+    assert (found.dropna() == planted[found.notna()] + 1).all()
+    assert found.notna().all() == (lacking != slice(0, 8))  # without the rise, too little is seen
+
+
 def test_flat_cells_are_a_cluster_and_not_magnified_noise():
     traces, truth = Pulses(most=1, width=8).sample(0)
     found = cell_features(traces, clusters=2).ERK_cluster
