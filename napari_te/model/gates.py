@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from napari_te.model.pairs import has_quoted_value, read_pair, write_pair
+
 GATED = "gated"
 """The reason of a cell that a gate excludes starts with this."""
 GATED_BY_RESPONSE = f"{GATED} by its response"
@@ -30,9 +32,11 @@ class Range:
     def describe(self) -> str:
         """In words."""
         low, high = _number(self.low), _number(self.high)
-        if math.isinf(self.low):
-            return f"{self.feature} ≤ {high}" if self.high < math.inf else f"any {self.feature}"
-        return f"{self.feature} {f'≥ {low}' if math.isinf(self.high) else f'from {low} to {high}'}"
+        if math.isfinite(self.low) and math.isfinite(self.high):
+            return f"{self.feature} from {low} to {high}"
+        if math.isfinite(self.low):
+            return f"{self.feature} ≥ {low}"
+        return f"{self.feature} ≤ {high}" if math.isfinite(self.high) else f"any {self.feature}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class OneOf:
         return (self.feature,)
 
     def __str__(self) -> str:
-        return f"{self.feature}={self.values}"
+        return write_pair(self.feature, self.values)
 
     def describe(self) -> str:
         """In words."""
@@ -76,20 +80,8 @@ Gate = Range | OneOf | Lasso
 
 def parse_gate(text: str) -> Gate:
     """Raises a `ValueError` that shows the forms."""
-    feature, equals, rule = (part.strip() for part in text.rpartition("="))
     try:
-        if not (equals and feature and rule) or feature[-1] in "<>!=":
-            raise ValueError
-        if ";" in rule:
-            first, second = (name.strip() for name in feature.split(","))
-            corners = [map(_finite, corner.split()) for corner in rule.split(";")]
-            gate: Gate = Lasso((first, second), tuple((x, y) for x, y in corners))
-        elif ":" in rule:
-            low, high = (end.strip() for end in rule.split(":"))
-            ends = _finite(low) if low else -math.inf, _finite(high) if high else math.inf
-            gate = Range(feature, *ends)
-        else:
-            gate = OneOf(feature, rule)
+        gate = _read_gate(text)
     except ValueError:
         raise ValueError(
             f"write a gate such as {FORMS}, with decimal points; not {text!r}"
@@ -107,6 +99,24 @@ def parse_group(text: str) -> tuple[str, Gate]:
     if not name.strip() or "=" in name:
         raise ValueError(f"write a group as NAME:GATE, such as strong:ERK_peak=1.2:, not {text!r}")
     return name.strip(), parse_gate(gate)
+
+
+def _read_gate(text: str) -> Gate:
+    feature, rule = read_pair(text)
+    if not (feature and rule) or feature[-1] in "<>!=":
+        raise ValueError(text)
+    if has_quoted_value(text):
+        return OneOf(feature, rule)
+    if ";" in rule:
+        first, second = (name.strip() for name in feature.split(","))
+        corners = [map(_finite, corner.split()) for corner in rule.split(";")]
+        return Lasso((first, second), tuple((x, y) for x, y in corners))
+    if ":" in rule:
+        low, high = (end.strip() for end in rule.split(":"))
+        return Range(
+            feature, _finite(low) if low else -math.inf, _finite(high) if high else math.inf
+        )
+    return OneOf(feature, rule)
 
 
 def _finite(text: str) -> float:

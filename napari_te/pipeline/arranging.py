@@ -44,7 +44,9 @@ def arranged_cells(cells: pd.DataFrame, settings: LayoutSettings) -> pd.DataFram
     if settings.plate is not None:
         cells = _on_plate(cells, read_plate(settings.plate), settings.plate)
     names = dict(map(parse_pair, settings.rename))
-    check_conditions(list(names), list(cells["condition"].unique()))
+    cure = ' Put a new name that has an = in double quotes, as in all="dose=5".'
+    has_equals = any("=" in name for name in names)
+    check_conditions(list(names), list(cells["condition"].unique()), cure if has_equals else "")
     cells = cells.assign(condition=cells["condition"].replace(names))
     if (twice := cells.duplicated(list(KEYS))).any():
         raise InputError(
@@ -84,18 +86,19 @@ def _renamed_in(gate: Gate, old: str, new: str) -> Gate:
     return replace(gate, values=",".join(names))
 
 
-def check_conditions(names: Sequence[str], conditions: Sequence[str]) -> None:
+def check_conditions(names: Sequence[str], conditions: Sequence[str], cure: str = "") -> None:
     """Raise an `InputError` for a name that is no condition's."""
     if unknown := [name for name in names if name not in conditions]:
         raise InputError(
             f"There is no condition named {unknown[0]}. The conditions are:"
-            f" {', '.join(conditions)}."
+            f" {', '.join(conditions)}.{cure}"
         )
 
 
 def _on_plate(cells: pd.DataFrame, plate: Plate, path: Path) -> pd.DataFrame:
     """A cell's well is in the name of its field, or else in that of its condition."""
     cells = cells.copy()
+    n_conditions = cells.groupby("field")["condition"].nunique()
     for (field, condition), rows in cells.groupby(["field", "condition"]).groups.items():
         own = [[well for well in wells_in(name) if well in plate] for name in (field, condition)]
         wells = own[0] or own[1]
@@ -106,7 +109,7 @@ def _on_plate(cells: pd.DataFrame, plate: Plate, path: Path) -> pd.DataFrame:
                 " plate_B03_s1, and the layout must list that well."
             )
         new_condition, replicate = plate[wells[0]]
-        if not own[0]:  # wells of one condition must stay apart
+        if not own[0] and n_conditions[field] > 1:  # wells of one condition must stay apart
             cells.loc[rows, "field"] = f"{condition} {field}"
         cells.loc[rows, "condition"] = new_condition
         if replicate:

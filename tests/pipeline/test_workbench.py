@@ -123,6 +123,22 @@ def test_a_new_name_reaches_the_settings_that_name_the_condition():
     assert renamed(experiment("wild", rename="wt=wild"), "wild", "wt") == experiment("wt")
 
 
+@pytest.mark.parametrize("name", ["dose=5", "1:100", "a;b", 'x="y"', "EGF 0,5"])
+def test_any_text_can_name_a_condition_or_a_reporter(wells, name):
+    first = nte.run(wells, columns=["a"], keep="condition=wt", colours="wt=red", order=["wt"])
+    again = nte.run(renamed(first.experiment, "wt", name), reporters=[f"{name}=intensity:a"])
+    assert (again.traces.kept().conditions, again.traces.reporters) == ((name,), (name,))
+    assert redo(again, exclude=f"{name}_peak=3:").traces.is_kept.sum() < 80
+    back = renamed(again.experiment, name, "wt")
+    assert (back.layout, back.gates) == (first.experiment.layout, first.experiment.gates)
+
+
+def test_a_movie_whose_well_is_in_its_condition_keeps_its_name(small, tmp_path):
+    (plate := tmp_path / "plate.csv").write_text("well,condition\nA1,x\nA2,x\n")
+    analysis = nte.run(small, reporters=[SOS], condition=["A1", "A2"], plate=plate)
+    assert set(analysis.cells.field) == {field.name for field in analysis.fields}
+
+
 def test_edits_groups_gates_and_events_survive_new_names_saving_and_reopening(wells, tmp_path):
     first = nte.run(wells, lags=[1], rename="wt=wild", events="wash@12", keep="a_peak=3:")
     experiment = excluding.without(first, first.experiment, np.array([0]))

@@ -1,5 +1,6 @@
 """How channel sums become reporter traces."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -85,18 +86,15 @@ class Reporter(Settings):
         roles = CHANNEL_ROLES[self.kind]
         if len(self.channels) != len(roles) or not all(self.channels):
             raise ValueError(f"{self.name} needs its channels as {self.kind}:{'/'.join(roles)}")
-        missing = [
-            what
-            for what, absent in {
-                "its donor bleed-through or a donor-only movie": self.d is None
-                and self.donor_only is None,
-                "its acceptor bleed-through or an acceptor-only movie": (
-                    self.a is None and self.acceptor_only is None
-                ),
-                "its G factor": self.g is None and self.kind == "efficiency",
-            }.items()
-            if absent and self.needs_calibration
-        ]
+        if not self.needs_calibration:
+            return self
+        missing = []
+        if self.d is None and self.donor_only is None:
+            missing.append("its donor bleed-through or a donor-only movie")
+        if self.a is None and self.acceptor_only is None:
+            missing.append("its acceptor bleed-through or an acceptor-only movie")
+        if self.g is None and self.kind == "efficiency":
+            missing.append("its G factor")
         if missing:
             example = f"{self.name}={self.kind}:{'/'.join(self.channels)},d=0.55,a=0.08,g=2"
             raise ValueError(f"{self.name} needs {', and '.join(missing)} (--reporter {example})")
@@ -107,10 +105,9 @@ def parse_reporter(text: Any) -> Any:
     """Read NAME=KIND:CHANNELS, which ",option=value" may follow."""
     if not isinstance(text, str):
         return text
-    name, _, formula = text.partition("=")
-    kind, colon, rest = formula.partition(":")
-    if not colon:
+    if not (match := re.fullmatch(r"(.*?)=\s*([A-Za-z]+)\s*:(.*)", text, re.DOTALL)):
         raise ValueError(f"write NAME=KIND:CHANNELS, such as ERK=ratio:2/1, not {text!r}")
+    name, kind, rest = match.groups()
     channels, *options = rest.split(",")
     pairs = [option.partition("=") for option in options]
     extra = {
@@ -118,7 +115,7 @@ def parse_reporter(text: Any) -> Any:
     }
     return extra | {
         "name": name.strip(),
-        "kind": kind.strip().lower(),
+        "kind": kind.lower(),
         "channels": channels.split("/"),
     }
 

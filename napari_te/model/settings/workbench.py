@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from napari_te.model.gates import FORMS, Gate, parse_gate, parse_group
+from napari_te.model.pairs import read_pair, write_pair
 from napari_te.model.settings.base import SECONDS_IN, Commas, Settings, setting, split_commas
 
 MAX_EVENTS = 20
@@ -30,7 +31,7 @@ def parse_event(text: str) -> tuple[str, float, str]:
 
 def parse_pair(text: str) -> tuple[str, str]:
     """A condition and what it is given."""
-    condition, _, value = (part.strip() for part in text.rpartition("="))
+    condition, value = read_pair(text)
     if not (condition and value):
         raise ValueError(f"write the condition, = and its new name or colour, not {text!r}")
     return condition, value
@@ -47,7 +48,7 @@ def _parse_colour(text: str) -> None:
 def _listed(value: Any) -> list[str]:
     """One text is one entry, whatever commas it has."""
     if isinstance(value, Mapping):
-        return [f"{name}={entry}" for name, entry in value.items()]
+        return [write_pair(name, entry) for name, entry in value.items()]
     return [str(one).strip() for one in ([value] if isinstance(value, str) else value or ()) if one]
 
 
@@ -86,7 +87,10 @@ class LayoutSettings(Settings):
         " condition and, if you like, replicate.",
     )
     rename: Annotated[Entries, _each(parse_pair)] = setting(
-        (), "New names", "Another name for a condition, as OLD=NEW.", each=("rename", "OLD=NEW")
+        (),
+        "New names",
+        'Another name for a condition, as OLD=NEW, or as OLD="NEW" if it has an =.',
+        each=("rename", "OLD=NEW"),
     )
     order: Annotated[tuple[str, ...], Commas] = setting(
         (), "Order", "The conditions that come first, in order. The first is the reference."
