@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from napari_te.entropy.comparison import highest_level
 from napari_te.entropy.sample import Sample
@@ -18,8 +19,7 @@ FEW_CELLS = 50
 
 def collect_notes(result: Result, traces: Traces, samples: Sequence[Sample]) -> tuple[str, ...]:
     """The screen's notes, then those of the traces."""
-    table, settings = result.table, result.settings
-    timeline = samples[0].timeline
+    settings, timeline = result.settings, samples[0].timeline
     notes = [*describe_smoothing(traces, timeline.frames), *_describe_paces(timeline, traces)]
     if result.links["precedes"].any() and not (traces.delays or settings.delays):
         notes.append(
@@ -37,15 +37,7 @@ def collect_notes(result: Result, traces: Traces, samples: Sequence[Sample]) -> 
         notes.append(f"Each time is the centre of a window of {settings.window} frames.")
     if settings.given:
         notes.append(f"The past of {', '.join(settings.given)} is allowed for.")
-    conditions, counts = table["condition"].to_numpy(), table["n_cells"].to_numpy()
-    for sample in samples:
-        own = counts[(conditions == sample.condition) & (table["te"].to_numpy() >= 0)]
-        if len(own) and np.median(own) < FEW_CELLS:
-            where = f" in {sample.condition}" if len(samples) > 1 else ""
-            notes.append(
-                f"There are few cells{where} (about {np.median(own):.0f} at a time), so only strong"
-                " links that last can be found."
-            )
+    notes += _describe_few_cells(result.table, len(samples) > 1)
     screened = [sample.condition for sample in samples]
     notes += [f"{name} has no kept cells." for name in traces.conditions if name not in screened]
     if result.links["directed"][result.links["condition"] == settings.control].any():
@@ -55,6 +47,23 @@ def collect_notes(result: Result, traces: Traces, samples: Sequence[Sample]) -> 
     if result.comparison is not None:
         notes.append(_describe_levels(samples))
     return (*notes, *traces.notes)
+
+
+def _describe_few_cells(table: pd.DataFrame, by_name: bool) -> Iterator[str]:
+    estimated, conditions = table["te"].notna().to_numpy(), table["condition"].to_numpy()
+    counts = table["n_cells"].to_numpy()
+    usual = {
+        name: np.median(counts[estimated & (conditions == name)])
+        for name in dict.fromkeys(conditions[estimated])
+    }
+    places = [
+        f"in {name} " * by_name + f"(about {count:.0f} at a time)"
+        for name, count in usual.items()
+        if count < FEW_CELLS
+    ]
+    if places:
+        where = ", ".join(places)
+        yield f"There are few cells {where}, so only strong links that last can be found."
 
 
 def _describe_paces(timeline: Timeline, traces: Traces) -> Iterator[str]:

@@ -136,7 +136,7 @@ def _without_plain_numbers(names: Sequence[str], sheets: Sequence[Sheet]) -> Byt
 
 
 def _with_rows(sheet: bytes, values: np.ndarray) -> bytes:
-    """Add numbers below a sheet's header as the library would, which takes several times longer."""
+    """Add numbers below a sheet's header, as xlsxwriter would in four times the time."""
     from xlsxwriter.utility import xl_col_to_name
 
     columns = [*map(xl_col_to_name, range(values.shape[1]))]

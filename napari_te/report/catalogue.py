@@ -113,7 +113,7 @@ def _calibrations(subject: Subject) -> Draw | str:
 
 
 def _overview_figure(subject: Subject) -> Figure:
-    return Figure("overview", overview.overview_legend(subject), overview.overview_size(subject))
+    return Figure("overview", *overview.describe_overview(subject))
 
 
 def _lags_figure(subject: Any) -> Figure | None:

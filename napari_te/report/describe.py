@@ -1,9 +1,12 @@
 """What was read and what was kept, in a few lines for the terminal and the panel."""
 
+import pandas as pd
+
 from napari_te.model.movie import Movie
 from napari_te.model.timegrid import usual_interval
 from napari_te.pipeline.analysis import Analysis
-from napari_te.report.methods import describe_segmenters
+from napari_te.report.imaging_methods import describe_segmenters
+from napari_te.report.phrases import counted
 from napari_te.sensors.quality import count_exclusions
 from napari_te.simulate.movie import SENSORS, Simulation
 
@@ -17,9 +20,8 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
         f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {text}"
         for text, names in alike.items()
     ][:most]
-    lines += list(dict.fromkeys(note for field in analysis.fields for note in field.movie.notes))[
-        :most
-    ]
+    notes = dict.fromkeys(note for field in analysis.fields for note in field.movie.notes)
+    lines += [*notes][:most]
     if not analysis.of_tables:
         lines += analysis.output("open").notes[:most]
         lines += [field.missing for field in analysis.fields if field.missing][:most]
@@ -38,8 +40,9 @@ def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
 def describe_movie(movie: Movie) -> str:
     """Its axes, times, size and channels."""
     frames, _, height, width = movie.shape
-    timed = movie.times is not None and frames > 1
-    interval = f"every {usual_interval(movie.times):.4g} s" if timed else "at an unknown interval"  # type: ignore[arg-type]
+    interval = "at an unknown interval"
+    if movie.times is not None and frames > 1:
+        interval = f"every {usual_interval(movie.times):.4g} s"
     size = f" of {movie.pixel_size:.3g} µm" if movie.pixel_size else ""
     channels = ", ".join(
         name if name == str(at) else f"{at} {name}" for at, name in enumerate(movie.channel_names)
@@ -59,27 +62,24 @@ def describe_traces(analysis: Analysis) -> str:
         return ""
     how = describe_segmenters(field.outlines.found_with for field in analysis.tracked)
     lines = [f"Outlined {how}."] * bool(how)
-    counts = count_exclusions(analysis.traces)
-    for condition, in_condition in counts.groupby("condition", sort=False):
-        kept = int(in_condition["cells"].iloc[0])
-        rest = in_condition[in_condition["reason"] != "kept"]
-        line = (
-            f"{condition}: " * (len(analysis.traces.conditions) > 1)
-            + f"{kept} cell{'s' * (kept != 1)} kept."
-        )
-        for column, title in (("cells", "Excluded"), ("frames", "Frames made gaps")):
-            if found := [
-                f"{count} {reason}"
-                for reason, count in rest[["reason", column]].to_numpy()
-                if count
-            ]:
-                line += f" {title}: {', '.join(found)}."
-        lines.append(line)
+    for condition, counts in count_exclusions(analysis.traces).groupby("condition", sort=False):
+        name = f"{condition}: " * (len(analysis.traces.conditions) > 1)
+        lines.append(name + _describe_counts(counts))
     if edits := len(analysis.experiment.edits):
         lines.append(
-            f"{edits} edit{'s' * (edits > 1)} made by hand appl{'y' if edits > 1 else 'ies'}."
+            f"{counted(edits, 'edit')} made by hand {'apply' if edits > 1 else 'applies'}."
         )
     return "\n".join(lines)
+
+
+def _describe_counts(counts: pd.DataFrame) -> str:
+    """One condition's rows of `count_exclusions`, of which the kept cells' comes first."""
+    kept, *others = counts.itertuples()
+    text = f"{kept.cells} cell{'s' * (kept.cells != 1)} kept."
+    for column, title in (("cells", "Excluded"), ("frames", "Frames made gaps")):
+        found = [f"{count} {row.reason}" for row in others if (count := getattr(row, column))]
+        text += f" {title}: {', '.join(found)}." * bool(found)
+    return text
 
 
 def planted_link(simulation: Simulation) -> str:

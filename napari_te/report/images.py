@@ -16,10 +16,21 @@ from napari_te.model.movie import Movie
 from napari_te.model.settings.cells import CellSettings
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.tracked import TrackedField
-from napari_te.report.methods import describe_segmenters
+from napari_te.report.imaging_methods import describe_segmenters
 from napari_te.sensors.formulas import Formula
 
-MIN_SIGNAL = 6  # noise SDs; a smaller denominator makes a pixel's ratio noise
+MIN_SIGNAL = 6
+"""In noise SDs. A smaller denominator makes a pixel's ratio noise."""
+BLUR_GAIN = 2 * np.sqrt(np.pi)
+"""A Gaussian blur divides the noise by this times its SD."""
+WIDEST_BLUR = 0.1
+"""Of a typical cell's width: more would blur the cells away."""
+COLOUR_RANGE, FULL_BRIGHTNESS = (0.02, 0.98), 0.9
+"""Quantiles of the cells' pixels, so that a few wild ones set no limit."""
+NARROWEST_RANGE = 1e-3
+"""Keeps the limits apart where all values are the same."""
+PIXEL_STEP = 7
+"""Every so many of the cells' pixels are enough for those quantiles."""
 WANTED_NOISE = 0.03
 """Of a pixel in a typical cell, after the default smoothing."""
 
@@ -60,25 +71,17 @@ class ReporterImages:
 
     def limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """Fixed limits for the values and for the brightness, from the pixels of the cells."""
-        frames = np.union1d(
-            np.linspace(0, self.movie.shape[0] - 1, 3).astype(int), self._extremes()
-        )
-        values, light = np.concatenate(
-            [
-                np.array(self.frame(t))[:, self._tracked.labels(t) > 0][:, ::7]
-                for t in frames.tolist()
-            ],
-            axis=1,
-        )
+        last, samples = self.movie.shape[0] - 1, []
+        for frame in np.union1d([0, last // 2, last], self._extremes()).tolist():
+            in_cells = np.array(self.frame(frame))[:, self._tracked.labels(frame) > 0]
+            samples.append(in_cells[:, ::PIXEL_STEP])
+        values, light = np.hstack(samples)
         if not (known := np.isfinite(values) & (light > 0)).any():
             return (0, 1), (0, 1)
-        low, high = np.quantile(
-            values[known], [0.02, 0.98], weights=light[known], method="inverted_cdf"
-        )
-        return (float(low), float(max(high, low + 1e-3))), (
-            0,
-            float(np.quantile(light[known], 0.9)),
-        )
+        values, light = values[known], light[known]
+        low, high = np.quantile(values, COLOUR_RANGE, weights=light, method="inverted_cdf").tolist()
+        brightest = float(np.quantile(light, FULL_BRIGHTNESS))
+        return (low, max(high, low + NARROWEST_RANGE)), (0, brightest)
 
     def _extremes(self) -> np.ndarray:
         """The frames in which the typical cell is lowest and highest. A peak may be brief."""
@@ -93,7 +96,7 @@ class ReporterImages:
             )
 
     def _needed_smoothing(self) -> float:
-        """A Gaussian divides the noise by 2√π times its SD. It must not blur the cells away."""
+        """What leaves `WANTED_NOISE`, from one pixel up to `WIDEST_BLUR`."""
         columns, probe = self._tracked.edited().measurements.columns, self._formula.probes[0]
         relative = []
         for channel in self._formula.channels:
@@ -102,8 +105,8 @@ class ReporterImages:
             if known.any():
                 pixels = columns[probe.column("pixels")][known]
                 relative.append(np.median(noise[known] * pixels / signal[known]))
-        needed = np.linalg.norm(relative) / WANTED_NOISE / (2 * np.sqrt(np.pi))
-        widest = max(np.sqrt(np.median(columns["area"])) / 10, 1)
+        needed = np.linalg.norm(relative) / WANTED_NOISE / BLUR_GAIN
+        widest = max(WIDEST_BLUR * np.sqrt(np.median(columns["area"])), 1)
         return float(np.clip(needed, 1, widest).round(1))
 
     def _compute(self, frame: int) -> tuple[np.ndarray, np.ndarray]:
@@ -112,16 +115,15 @@ class ReporterImages:
         if self._formula.reporter.kind == "ktr":  # a property of a cell, not of a pixel
             ratios = self._of_cells(measurer.measure(frame, labels))
             painted = Objects.of(labels).paint(ratios.astype(np.float32))
-            return np.where(labels > 0, painted, np.float32(np.nan)), (labels > 0).astype(
-                np.float32
-            )
+            inside = labels > 0
+            return np.where(inside, painted, np.float32(np.nan)), inside.astype(np.float32)
         corrected = measurer.corrected(frame, labels)
         images = {channel: corrected[channel] for channel in self._formula.probes[0].channels}
         channels, space = self._formula.channels, OpenSpace.around(labels > 0, 16, 0)
         noise = {c: background_noise(images[c], space) for c in channels}
         if self.smoothing:
             images = _smoothed(images, self.smoothing)
-        left = min(1 / (2 * np.sqrt(np.pi) * self.smoothing), 1) if self.smoothing else 1
+        left = min(1 / (BLUR_GAIN * self.smoothing), 1) if self.smoothing else 1
         # A numerator may truly be 0.
         divisors = channels if self._formula.reporter.invert else channels[1:]
         lit = np.all([images[c] > MIN_SIGNAL * left * noise[c] for c in divisors], axis=0)

@@ -65,11 +65,13 @@ class Imaging:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._faults = analysis, Counter[str]()
         self.facts: dict[TrackedField, Facts] = {}
-        for tracked in (own for own in analysis.tracked if own.sums is not None):
-            assert tracked.sums is not None
+        for tracked in analysis.tracked:
+            if tracked.sums is None:
+                continue
             facts, faults = tracked.sums.history()
             self._faults.update(faults[faults != ""].tolist())
-            self.facts |= {} if facts is None else {tracked: facts}
+            if facts is not None:
+                self.facts[tracked] = facts
         if len(self.facts) < len(analysis.tracked):  # of some fields alone, they would mislead
             self.facts = {}
 
@@ -174,22 +176,22 @@ class Imaging:
 
     def _background(self, measure: MeasureSettings) -> Iterator[str]:
         kinds = self._by_channel("background")
-        if not kinds and measure.background not in ("auto", "none"):  # the setting alone tells
-            is_fixed = measure.background.replace(".", "", 1).isdecimal()
-            yield from [BACKGROUNDS["fixed"].format(counts=measure.background) + "."] * is_fixed
-        elif not kinds:
-            yield from [BACKGROUNDS["none"] + "."] * (measure.background == "none")
+        if not kinds and measure.background == "none":  # without facts, the setting alone tells
+            yield BACKGROUNDS["none"] + "."
+        elif not kinds and measure.background.replace(".", "", 1).isdecimal():
+            yield BACKGROUNDS["fixed"].format(counts=measure.background) + "."
         for kind, sentence in BACKGROUNDS.items():
-            counts = {name: own.count(kind) for name, own in kinds.items() if kind in own}
-            groups: dict[int, list[str]] = {}
-            for name, count in counts.items():
-                groups.setdefault(count, []).append(name)
-            where = " and".join(
+            by_count: dict[int, list[str]] = {}
+            for name, in_fields in kinds.items():
+                if kind in in_fields:
+                    by_count.setdefault(in_fields.count(kind), []).append(name)
+            places = [
                 f" in channel{'s' * (len(names) > 1)} {listed(names)}" * (len(names) < len(kinds))
                 + self._among(count)
-                for count, names in groups.items()
-            )
-            yield from [f"{sentence.format(counts=measure.background)}{where}."] * bool(counts)
+                for count, names in by_count.items()
+            ]
+            if places:
+                yield f"{sentence.format(counts=measure.background)}{' and'.join(places)}."
 
     def _by_channel(self, fact: str) -> dict[str, list[str]]:
         """For each measured channel, this fact in each field."""

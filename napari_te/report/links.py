@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 
 from napari_te.model.result import Result
+from napari_te.model.rungs import RUNGS
+from napari_te.report.clock import ResultClock
 from napari_te.report.verdicts import (
+    MOST_EMPTY,
     NEXT_STEPS,
-    Clock,
     claim_of,
+    label_of,
     reason_of,
     remarks,
     sign_of,
@@ -20,8 +23,6 @@ from napari_te.report.verdicts import (
 
 MOST_PERIODS = 3
 """Of one direction in one condition; links.csv has them all."""
-MOST_EMPTY = 2
-"""More directions without a link share one row."""
 LADDER = (
     "Predicts: one reporter's past helps to predict the other. Precedes: it also comes first."
     " Drives: that still holds once each cell's own response is taken out."
@@ -54,10 +55,10 @@ class LinkRow:
 
 def link_rows(result: Result) -> list[LinkRow]:
     """By condition: the highest rungs first, and then the directions without a link."""
-    clock, rows = Clock(result), list[LinkRow]()
+    clock, rows = ResultClock(result), list[LinkRow]()
     most = len(result.links) if result.settings.period else MOST_PERIODS  # all that were asked for
     for name, links in result.links.join(result.evidence).groupby("condition", sort=False):
-        label = f"{name}{' (negative control)' * (name == result.settings.control)}"
+        label = label_of(str(name), result)
         rows += _rows_of_condition(label, list(links.itertuples()), clock, most)
     return rows
 
@@ -101,7 +102,7 @@ def describe_result(result: Result) -> str:
 
 
 def _rows_of_condition(
-    condition: str, links: list[Any], clock: Clock, most: int
+    condition: str, links: list[Any], clock: ResultClock, most: int
 ) -> Iterator[LinkRow]:
     found = sorted((own for own in links if own.found), key=lambda own: -_rung(own))
     by_direction: dict[tuple[str, str], list[Any]] = {}
@@ -124,10 +125,10 @@ def _rows_of_condition(
 
 
 def _rung(link: Any) -> int:
-    return int(link.significant) + int(link.precedes) + int(link.directed)
+    return sum(bool(getattr(link, rung)) for rung in RUNGS)
 
 
-def _row(condition: str, link: Any, clock: Clock) -> LinkRow:
+def _row(condition: str, link: Any, clock: ResultClock) -> LinkRow:
     is_tested = bool(np.isfinite(link.p_adjusted))
     shared: dict[str, Any] = {
         "position": link.Index,

@@ -1,4 +1,4 @@
-"""A methods paragraph that states what was done, and nothing else."""
+"""A methods text that states what was done, and nothing else."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -17,7 +17,7 @@ from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.saving import readings_of
 from napari_te.report.imaging_methods import Imaging, channel_name, describe_quality
 from napari_te.report.imaging_methods import describe_segmenters as describe_segmenters
-from napari_te.report.phrases import counted, listed, spanned
+from napari_te.report.phrases import counted, counted_span, listed
 from napari_te.report.screen_methods import describe_screen
 from napari_te.report.workbench_methods import describe_workbench
 
@@ -31,20 +31,23 @@ MOST_NAMED = 8
 
 
 def describe_methods(analysis: Analysis) -> str:
-    """Text that a paper's methods section can start from."""
-    sentences = [f"Data were analysed with napari-te {__version__}."]
+    """Text that a paper's methods section can start from, with a line for each paragraph."""
     traces, imaging = analysis.traces, Imaging(analysis)
-    sentences += _tables(analysis) if analysis.of_tables else imaging.sentences()
-    if traces is not None:
-        sentences += _reporters(analysis, imaging.facts.values())
-        sentences += describe_quality(analysis) if analysis.tracked else []
-        sentences += _by_hand(analysis.experiment.edits, traces)
-        sentences += _arrangement(analysis, traces)
-        sentences += _baseline(analysis, traces)
-        sentences += describe_workbench(analysis)
-        sentences += [_kept(traces)]
-        sentences += describe_screen(analysis.result, traces) if analysis.result else []
-    return " ".join(sentences)
+    measuring = [f"Data were analysed with napari-te {__version__}."]
+    measuring += _tables(analysis) if analysis.of_tables else imaging.sentences()
+    if traces is None:
+        return " ".join(measuring)
+    measuring += _reporters(analysis, imaging.facts.values())
+    preparing = [
+        *(describe_quality(analysis) if analysis.tracked else ()),
+        *_by_hand(analysis.experiment.edits, traces),
+        *_arrangement(analysis, traces),
+        *_baseline(analysis, traces),
+        *describe_workbench(analysis),
+        _kept(traces),
+    ]
+    screening = [*describe_screen(analysis.result, traces)] if analysis.result else []
+    return "\n".join(" ".join(own) for own in (measuring, preparing, screening) if own)
 
 
 def _tables(analysis: Analysis) -> Iterator[str]:
@@ -108,8 +111,7 @@ def _formula(analysis: Analysis, reporter: Reporter) -> str:
 
 def _regions(regions: Collection[str], facts: Collection[Facts], are_grown: bool) -> Iterator[str]:
     def pixels(name: str) -> str:
-        size = spanned(getattr(own, name) for own in facts)
-        return f"{size} pixel{'s' * (size != '1')}"
+        return counted_span((getattr(own, name) for own in facts), "pixel")
 
     wide = f" {pixels('band_width')} wide" if facts else ""
     apart = f", {pixels('gap')} from the nucleus" if facts else " around the nucleus"
@@ -158,8 +160,7 @@ def _arrangement(analysis: Analysis, traces: Traces) -> Iterator[str]:
     if frames := [
         row.stimulus_frame for row in experiment.inputs if row.stimulus_frame is not None
     ]:
-        before = spanned(frames)
-        yield f"Time 0 was the stimulus, after {before} frame{'s' * (before != '1')}."
+        yield f"Time 0 was the stimulus, after {counted_span(frames, 'frame')}."
     if experiment.layout.plate is not None:
         yield f"Conditions were assigned by well, from {experiment.layout.plate.name}."
     if pairs := [*map(parse_pair, experiment.layout.rename)]:

@@ -18,6 +18,7 @@ from napari_te.plots.heat_maps import draw_heat_map
 from napari_te.plots.shown import count_cells
 from napari_te.plots.traces import draw_traces
 from napari_te.report.links import LADDER, link_rows
+from napari_te.report.phrases import listed, spanned
 from napari_te.report.subject import Subject
 
 WIDTH = 180 / 25.4
@@ -41,18 +42,19 @@ class Part(NamedTuple):
 
 def overview_size(subject: Subject) -> tuple[float, float]:
     """In inches."""
-    return WIDTH, sum(_heights(_rows(subject)))
+    return describe_overview(subject)[1]
 
 
-def overview_legend(subject: Subject) -> str:
-    """It says what is drawn for this analysis, and nothing else."""
-    parts = [part for row in _rows(subject) for part in row]
+def describe_overview(subject: Subject) -> tuple[str, tuple[float, float]]:
+    """Its legend, which says what is drawn for this analysis and nothing else; and its size."""
+    rows = _rows(subject)
+    parts = [part for row in rows for part in row]
     traces = subject.shown.traces
     lettered = [
         f"({letter}) {part.legend}" for letter, part in zip(ascii_lowercase, parts, strict=False)
     ]
     events = f" Dashed lines mark: {', '.join(traces.moments)}." * bool(traces.moments)
-    return " ".join(lettered) + events
+    return " ".join(lettered) + events, (WIDTH, sum(_heights(rows)))
 
 
 def draw_overview(drawing: Drawing, subject: Subject) -> None:
@@ -162,10 +164,9 @@ def _heat_map(subject: Subject) -> Part:
 
 def _traces(subject: Subject) -> Part:
     shown = subject.shown
-    sizes, names = [len(rows) for rows in shown.groups.values()], " and ".join(shown.reporters)
+    sizes, names = [len(rows) for rows in shown.groups.values()], listed(shown.reporters)
     if len(sizes) > MAX_BANDS:
-        counts = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
-        legend = f"Median {names} in {len(sizes)} conditions of {counts} cells each."
+        legend = f"Median {names} in {len(sizes)} conditions of {spanned(sizes)} cells each."
     elif max(sizes) == 1:
         legend = f"{names} in the one cell{' of each condition' * (len(sizes) > 1)}."
     else:
@@ -204,10 +205,13 @@ def _links(result: Result) -> Part:
         )
         if result.links["condition"].nunique() > MAX_BANDS:
             legend += " Numbers count conditions; an arrow has the rung that most of them reach."
-    details = {
-        row.position: row.period + f", delay {row.delay}" * bool(row.delay)
-        for row in link_rows(result)
-        if row.position is not None
-    }
-    draw = partial(draw_diagram, result=result, details=details)
+
+    def draw(drawing: Drawing) -> None:
+        details = {
+            row.position: row.period + f", delay {row.delay}" * bool(row.delay)
+            for row in link_rows(result)
+            if row.position is not None
+        }
+        draw_diagram(drawing, result=result, details=details)
+
     return Part("Links", draw, legend, 0.5 + 1.25 * diagram_height(result))

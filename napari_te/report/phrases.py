@@ -18,3 +18,9 @@ def spanned(values: Iterable[float]) -> str:
     """Such as "4", or "4 to 6" if they differ."""
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(f"{end:g}" for end in (ordered[0], ordered[-1])))
+
+
+def counted_span(values: Iterable[float], noun: str) -> str:
+    """Such as "1 pixel" or "4 to 6 pixels"."""
+    span = spanned(values)
+    return f"{span} {noun}{'s' * (span != '1')}"

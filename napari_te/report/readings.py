@@ -5,8 +5,10 @@ from itertools import groupby
 
 import numpy as np
 
+from napari_te.model.gappy import mean_of
 from napari_te.model.reading import LAYOUTS, TRACE_ROLES, Reading
 from napari_te.model.traces import Traces
+from napari_te.report.phrases import counted
 
 SHOWN_OF_A_RUN = 3
 LINE_WIDTH, LONGEST_ENTRY = 100, 20
@@ -49,10 +51,6 @@ def describe_readings(readings: Sequence[Reading]) -> str:
 
 def describe_size(traces: Traces) -> str:
     """Such as "565 cells × 600 frames, 2 reporters, 7 conditions"."""
-
-    def counted(count: int, name: str) -> str:
-        return f"{count:,} {name}{'s' * (count != 1)}"
-
     parts = [
         f"{counted(len(traces.cells), 'cell')} × {counted(len(traces.times), 'frame')}",
         counted(len(traces.reporters), "reporter"),
@@ -71,9 +69,7 @@ def sketch(traces: Traces) -> dict[str, np.ndarray]:
     sketches = {}
     for name, every in zip(traces.reporters[:SKETCH_REPORTERS], traces.values, strict=False):
         values = every[np.ix_(cells, slots)]
-        counts = np.isfinite(values).sum(axis=0)
-        mean = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
-        lines = np.vstack([values[:: len(cells) // SKETCH_CELLS + 1], mean])
+        lines = np.vstack([values[:: len(cells) // SKETCH_CELLS + 1], mean_of(values.T)])
         sketches[name] = _scaled(lines, 1)
     return sketches
 

@@ -1,4 +1,4 @@
-"""The statistics, for the methods paragraph. It states only what was done for this result."""
+"""The statistics, for the methods text. It states only what was done for this result."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from napari_te.model.result import Result
 from napari_te.model.settings.screening import BETWEEN_EVENTS, period_ends
 from napari_te.model.timegrid import display_unit, with_unit
 from napari_te.model.traces import Traces
-from napari_te.report.phrases import counted, listed
+from napari_te.report.phrases import counted, listed, spanned
 
 
 def describe_screen(result: Result, traces: Traces) -> Iterator[str]:
@@ -20,7 +20,7 @@ def describe_screen(result: Result, traces: Traces) -> Iterator[str]:
     if result.longest_delay is not None:  # results without periods are older than these steps
         yield from _preparation(traces)
     given = [*dict.fromkeys(name for link in result.tested for name, _ in link.given)]
-    chosen = ", the former" * bool(settings.target_lags) or ","
+    chosen = ", the former" if settings.target_lags else ","
     lags = ", ".join(
         dict.fromkeys(f"({own.source_lag}, {own.target_lag})" for own in result.tested)
     )
@@ -100,7 +100,7 @@ def _ladder(result: Result, traces: Traces) -> Iterator[str]:
         f" {counted(result.longest_delay or 0, 'frame')}, allowing for each cell's earlier means of"
         " both reporters."
     )
-    counts = " to ".join(map(str, sorted({shapes.min(), shapes.max()})))
+    counts = spanned(shapes)
     removed = (
         "each cell's mean, as no response stood out"
         if shapes.max() == 1

@@ -10,9 +10,14 @@ import pandas as pd
 from napari_te.model import reasons
 from napari_te.model.result import Result
 from napari_te.model.rungs import verb_of
-from napari_te.model.timegrid import display_unit, usual_interval
+from napari_te.report.clock import ResultClock
+from napari_te.report.phrases import spanned
 
-MOST_SPANS = 5
+Clock = ResultClock
+MOST_SENTENCES = 5
+"""On one direction in one condition; links.csv has all its periods."""
+MOST_EMPTY = 2
+"""More directions without a link are told at once."""
 _PERTURB = "Block or knock down the source, and see whether the target's response changes."
 NEXT_STEPS = {
     "": (
@@ -42,58 +47,22 @@ NEXT_STEPS = {
 }
 
 
-class Clock:
-    """Writes a result's times as people read them."""
-
-    def __init__(self, result: Result) -> None:
-        self.grid = np.unique(result.table["time"].to_numpy())
-        self.factor, self.unit = display_unit(self.grid, result.time_unit)
-        self._digits = max(1, 1 - int(np.floor(np.log10(usual_interval(self.grid) * self.factor))))
-
-    def span(self, start: float, end: float) -> str:
-        """Such as "2 to 9 min" or "frames 8 to 11"."""
-        return self._with_unit(self.ends(start, end), end > start)
-
-    def spans(self, times: np.ndarray) -> str:
-        """Rows' times, with runs of neighbours joined: "1 to 3, 8 min"."""
-        slots = np.searchsorted(self.grid, np.unique(times))
-        runs = np.split(self.grid[slots], np.flatnonzero(np.diff(slots) > 1) + 1)
-        text = ", ".join(self.ends(run[0], run[-1]) for run in runs[:MOST_SPANS])
-        more = f" and {len(runs) - MOST_SPANS} later spans" * (len(runs) > MOST_SPANS)
-        return self._with_unit(text, len(slots) > 1) + more
-
-    def delay(self, lag: int, delay: float) -> str:
-        """In the unit of time where there is one, and else in frames."""
-        if self.unit in ("", "frame"):
-            return f"{lag} frame{'s' * (lag > 1)}"
-        return f"{self.ends(delay, delay)} {self.unit}"
-
-    def ends(self, *times: float) -> str:
-        """Such as "2 to 9", without the unit."""
-        texts = (f"{time * self.factor + 0:.{self._digits}f}" for time in times)
-        return " to ".join(dict.fromkeys(text.rstrip("0").rstrip(".") for text in texts))
-
-    def _with_unit(self, text: str, several: bool) -> str:
-        if self.unit in ("frame", ""):
-            return f"{self.unit or 'time'}{'s' * bool(several)} {text}"
-        return f"{text} {self.unit}"
-
-
 def with_summary(result: Result) -> Result:
     """The result with its `summary` filled in."""
-    clock, periods = Clock(result), result.periods
+    clock, periods = ResultClock(result), result.periods
     conditions = result.table.groupby("condition", sort=False)
     lines = []
     for condition, rows in conditions:
         counts = rows["n_cells"].to_numpy()[rows["te"].notna().to_numpy()]
-        name = f"{condition}{' (negative control)' * (condition == result.settings.control)}"
+        name = label_of(condition, result)
         if not len(counts):
             lines += [f"{name}: nothing could be estimated ({rows['reason'].iloc[-1]})."]
             continue
-        cells = f"{counts.min()} to {counts.max()}" if np.ptp(counts) else f"{counts[0]}"
+        cells = spanned(counts)
         lines += [f"{name}, on {cells} cells:" if len(conditions) > 1 else f"On {cells} cells:"]
         found = [row for row in periods.itertuples() if row.condition == condition]
-        lines += [f"- {line}" for line in _describe_condition(found, rows, result, clock)]
+        lines += [f"- {line}" for line in _describe_links(found, result, clock)]
+        lines += [f"- {line}" for line in _describe_untested(rows, clock)]
     for title, items in remarks(result).items():
         lines += [f"{title}:", *(f"- {item}" for item in items)]
     return replace(result, summary="\n".join(lines))
@@ -101,7 +70,7 @@ def with_summary(result: Result) -> Result:
 
 def remarks(result: Result) -> dict[str, list[str]]:
     """What follows the links, by heading."""
-    clock, periods = Clock(result), result.periods
+    clock, periods = ResultClock(result), result.periods
     stops = periods["reason"][periods["significant"]]
     sections = {
         "Comparison": list(_describe_comparison(result, clock)),
@@ -112,6 +81,11 @@ def remarks(result: Result) -> dict[str, list[str]]:
         "Notes": list(result.notes),
     }
     return {title: items for title, items in sections.items() if items}
+
+
+def label_of(condition: str, result: Result) -> str:
+    """Its name, and whether it is the negative control."""
+    return condition + " (negative control)" * (condition == result.settings.control)
 
 
 def claim_of(row: Any) -> str:
@@ -137,9 +111,7 @@ def reason_of(row: Any) -> str:
     return words.format(row.source, row.target)
 
 
-def _describe_condition(
-    found: list[Any], rows: pd.DataFrame, result: Result, clock: Clock
-) -> Iterator[str]:
+def _describe_links(found: list[Any], result: Result, clock: ResultClock) -> Iterator[str]:
     """The highest rungs first, and then the directions without any."""
     ranked = sorted(found, key=lambda row: (-row.directed, -row.precedes, -row.significant))
     told: dict[tuple[str, str], int] = {}
@@ -148,20 +120,24 @@ def _describe_condition(
         when = clock.span(row.start, row.end)
         if not row.significant:
             yield f"No link from {row.source} to {row.target} was found at {when}."
-        elif count <= MOST_SPANS:
+        elif count <= MOST_SENTENCES:
             size = size_of(row, f" {result.settings.unit}")
             delay = f", with a delay of {clock.delay(row.lag, row.delay)}" * row.precedes
             stop = f" It stops there because {reason_of(row)}." * bool(row.reason)
             claim = f"{claim_of(row)} ({sign_of(row)})"
             yield f"{claim} at {when}{delay}{size and '; TE '}{size}.{stop}"
-        elif count == MOST_SPANS + 1:
+        elif count == MOST_SENTENCES + 1:
             yield f"{row.source} → {row.target} has more periods, which links.csv lists."
     directions = dict.fromkeys((link.source, link.target) for link in result.tested)
     if none := [direction for direction in directions if direction not in told]:
-        if len(none) > 2:
+        if len(none) > MOST_EMPTY:
             yield "No other link was found." if told else "No link was found."
         else:
             yield from (f"No link from {source} to {target} was found." for source, target in none)
+
+
+def _describe_untested(rows: pd.DataFrame, clock: ResultClock) -> Iterator[str]:
+    """The times at which no row of a condition has a test, but for the first, which never do."""
     causes, times = rows["reason"].to_numpy(), rows["time"].to_numpy()
     untold = rows["p_adjusted"].isna().to_numpy()
     untold = untold & ~np.isin(times, times[~untold]) & (causes != reasons.NO_HISTORY)
@@ -170,17 +146,18 @@ def _describe_condition(
         yield f"No verdict on single frames at {when}: {cause}."
 
 
-def _describe_comparison(result: Result, clock: Clock) -> Iterator[str]:
+def _describe_comparison(result: Result, clock: ResultClock) -> Iterator[str]:
     if result.differences is None:
         return
     found = result.differences[result.differences["found"] & result.differences["different"]]
     claims: dict[str, list[str]] = {}
     for row in found.itertuples():
         if row.sign == -row.reference_sign and row.ci_low < 0 < row.ci_high:
-            claim, other = f"leans opposite ways in {row.condition} and", row.reference
+            claim, other = f"leans the other way in {row.condition} than", row.reference
+        elif row.difference > 0:
+            claim, other = f"is stronger in {row.condition} than", row.reference
         else:
-            more, other = (row.condition, row.reference)[:: 1 if row.difference > 0 else -1]
-            claim = f"is stronger in {more} than"
+            claim, other = f"is stronger in {row.reference} than", row.condition
         where = f"in {other} at {clock.span(row.start, row.end)}"
         claims.setdefault(f"{row.source} → {row.target} {claim}", []).append(where)
     yield from (f"{claim} {', and '.join(places)}." for claim, places in claims.items())
@@ -188,7 +165,7 @@ def _describe_comparison(result: Result, clock: Clock) -> Iterator[str]:
         yield "No difference was found. A call in one condition and not in another is not one."
 
 
-def _describe_swapped(result: Result, clock: Clock) -> Iterator[str]:
+def _describe_swapped(result: Result, clock: ResultClock) -> Iterator[str]:
     if (swapped := result.swapped) is None:
         return
     for row in swapped[swapped["precedes"]].itertuples():

@@ -45,7 +45,7 @@ def test_a_weak_lasting_difference_is_found_without_a_window():
 
 def test_opposite_signs_of_one_size_differ():
     traces = nte.Traces.pool([LINK.sample(0, "a"), replace(LINK, coupling=-0.5).sample(1, "b")])
-    assert "leans opposite ways in b and in a at frames 20 to 27" in nte.screen(traces).summary
+    assert "leans the other way in b than in a at frames 20 to 27" in nte.screen(traces).summary
 
 
 def test_a_planted_difference_is_found_at_its_time():
