@@ -91,7 +91,7 @@ def recovery_folder() -> Path:
 
 
 def left_behind() -> list[LeftBehind]:
-    """The newest first. A copy that this version cannot read is left alone."""
+    """The newest first. Old ones without hand work are deleted, and unreadable ones skipped."""
     copies = []
     for path in recovery_folder().glob("*.json"):
         with suppress(OSError, ValueError, TypeError, KeyError), _unowned(path):

@@ -13,11 +13,8 @@ def open_picture(path: Path) -> list[Stack]:
     """The stack of one picture, which is decoded when it is read."""
     with Image.open(path) as picture:
         check_size(path.name, (), picture.size)
-        lossy, shape, samples = (
-            picture.format == "JPEG",
-            picture.size[::-1],
-            len(picture.getbands()),
-        )
+        lossy, shape = picture.format == "JPEG", picture.size[::-1]
+        samples = len(picture.getbands())
     with path.open("rb") as stream:
         deep = not lossy and stream.read(25)[24] == 16  # the bit depth in a PNG's header
 

@@ -61,14 +61,13 @@ def join_files(name: str, paths: Sequence[Path], stacks: Sequence[Stack]) -> Sta
         stacks = [_in_order_of(first, stack) for stack in stacks]
     notes = _follow_stated_channels(places, stacks, name)
 
+    for axis in {"T", "Z"} & places.keys():
+        places[axis] = [str(int(place[-MOST_DIGITS:])) for place in places[axis]]
     axes = "".join(sorted(places, key="PT?CZ".index))
     labels = {axis: _labels(axis, places[axis], name) for axis in axes}
     lookup = {axis: {label: at for at, label in enumerate(labels[axis])} for axis in axes}
     shape = tuple(len(labels[axis]) for axis in axes)
-    keys = [
-        tuple(lookup[a][str(int(places[a][n])) if a in "TZ" else places[a][n]] for a in axes)
-        for n in range(len(paths))
-    ]
+    keys = [tuple(lookup[axis][places[axis][n]] for axis in axes) for n in range(len(paths))]
     joined = lay_out(name, axes, shape, keys, paths, stacks)
     return replace(
         joined,
@@ -185,7 +184,7 @@ def _name_the_rest(places: dict[str, list[str]], stacks: Sequence[Stack]) -> Non
 def _labels(axis: str, places: list[str], name: str) -> list[str]:
     if axis not in "TZ":
         return list(dict.fromkeys(places))
-    numbers = np.array(sorted({int(place[-MOST_DIGITS:]) for place in places}))
+    numbers = np.array(sorted(set(map(int, places))))
     step = int(np.gcd.reduce(np.diff(numbers))) or 1
     if (numbers[-1] - numbers[0]) / step > MOST_FRAMES_PER_FILE * len(numbers):
         raise InputError(

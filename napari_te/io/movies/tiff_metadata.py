@@ -188,19 +188,12 @@ def _channel_of_image(path: Path, plane: dict[str, Any]) -> tuple[str, ...]:
 
 def _metamorph(tiff: Any, series: Any, n_pages: int) -> Known:
     if tiff.is_metaseries:
-        planes = [
-            tifffile.tifffile.metaseries_description_metadata(page.aspage().description)[
-                "PlaneInfo"
-            ]
-            for page in tiff.pages
-        ]
+        parse = tifffile.tifffile.metaseries_description_metadata
+        planes = [parse(page.aspage().description)["PlaneInfo"] for page in tiff.pages]
         taken = [plane.get("acquisition-time-local") for plane in planes]
         name = planes[0].get("_IllumSetting_", "")
-        size = (
-            planes[0].get("spatial-calibration-x")
-            if planes[0].get("spatial-calibration-state")
-            else 0
-        )
+        is_calibrated = planes[0].get("spatial-calibration-state")
+        size = planes[0].get("spatial-calibration-x") if is_calibrated else 0
         unit = planes[0].get("spatial-calibration-units")
     else:
         metadata = tiff.stk_metadata or {}

@@ -40,6 +40,22 @@ def build(draft: Draft) -> Traces:
             " cell at one time, name the columns (--cell-column, --time-column); else remove it."
         )
     split_branches(draft)
+    reporters, measures = _quantities(draft, traced)
+    table = _long_table(draft, reporters | measures)
+    if draft.label("channel") is not None:
+        table = _spread_channels(table, [*reporters])
+    try:
+        traces = Traces(**from_long(table, measures), time_unit=draft.times.unit)
+    except InputError as error:
+        raise InputError(f"{draft.sheet.name}: {error}") from None
+    if is_wide:
+        return _settle_columns(draft, traces)
+    names = [name for name in traces.cells["cell"].unique() if hint(name).role == "background"]
+    return _less_background(draft, traces, names)
+
+
+def _quantities(draft: Draft, traced: list[Column]) -> tuple[Quantities, Quantities]:
+    """The reporters and the measures, under names that no other column of a long table has."""
     headings = HEADINGS[draft.layout](draft, traced)
     reporters = _by_quantity(draft, {column: headings.pop(column) for column in traced})
     reporters = {reporter_column(name): columns for name, columns in reporters.items()}
@@ -50,16 +66,11 @@ def build(draft: Draft) -> Traces:
         name = f"{column.title} (measure)" if is_taken else name
         if column not in headings:
             measures.setdefault(name if column.role == "measure" else column.role, {None: column})
-    table = _long_table(draft, reporters | measures)
-    if (channels := draft.label("channel")) is not None:
-        table = _spread_channels(table, [*reporters], channels[table.index])
-    try:
-        traces = Traces(**from_long(table, measures), time_unit=draft.times.unit)
-    except InputError as error:
-        raise InputError(f"{draft.sheet.name}: {error}") from None
-    if not is_wide:
-        names = [name for name in traces.cells["cell"].unique() if hint(name).role == "background"]
-        return _less_background(draft, traces, names)
+    return reporters, measures
+
+
+def _settle_columns(draft: Draft, traces: Traces) -> Traces:
+    """Of cells that were columns: some are background or empty, and names may group them."""
     traces = _less_background(draft, traces, [cell_of(draft, c) for c in draft.of("background")])
     if draft.of(*GROUPINGS):  # blocks share their columns, so the smaller ones have empty cells
         traces = traces.select(np.isfinite(traces.values).any(axis=(0, 2)))
@@ -142,29 +153,29 @@ def _by_quantity(draft: Draft, headings: Headings) -> Quantities:
 def _long_table(draft: Draft, quantities: Quantities) -> pd.DataFrame:
     """A row for each row of the sheet and each cell or time that the names give.
 
-    Its index is the row of the sheet.
+    Its index is the channel, if the rows have one.
     """
     rows = np.flatnonzero(draft.is_used)
     places = [*dict.fromkeys(p for own in quantities.values() for p in own if p is not None)]
     places = places or [None]
     source = np.repeat(rows, len(places))
-    table = {"time": draft.times.values[source]}
+    is_by_time = draft.layout == "cell-rows"
+    table = {"time": np.tile(places, len(rows)) if is_by_time else draft.times.values[source]}
     for role in KEYS:
         if (label := draft.label(role)) is not None:
             table[role] = label[source]
-    if draft.layout == "cell-rows":
-        table["time"] = np.tile(places, len(rows))
-    elif draft.layout == "cell-columns":
+    if draft.layout == "cell-columns":
         table["cell"] = pd.Categorical.from_codes(np.tile(range(len(places)), len(rows)), places)
     for name, own in quantities.items():
-        values = np.full((len(places), len(rows)), np.nan)
+        values = np.full((len(rows), len(places)), np.nan)
         for at, place in enumerate(places):
             if found := own.get(place, own.get(None)):
-                values[at] = found.numbers[rows]
-        table[name] = values.T.ravel()
+                values[:, at] = found.numbers[rows]
+        table[name] = values.ravel()
     if draft.of("excluded"):
         table["excluded"] = _exclusions(draft)[source]
-    return pd.DataFrame(table, source, copy=False)
+    channels = draft.label("channel")
+    return pd.DataFrame(table, None if channels is None else channels[source], copy=False)
 
 
 def _leave_out_remarks(draft: Draft, traced: Sequence[Column]) -> None:
@@ -206,10 +217,9 @@ def _exclusions(draft: Draft) -> np.ndarray:
     return reasons
 
 
-def _spread_channels(
-    table: pd.DataFrame, values: list[str], channels: pd.Categorical
-) -> pd.DataFrame:
+def _spread_channels(table: pd.DataFrame, values: list[str]) -> pd.DataFrame:
     """From a row for each channel to a column for each."""
+    channels, table = table.index.array, table.reset_index(drop=True)
     index = [key for key in (*KEYS, "time") if key in table]
     if table[index].assign(channel=channels).duplicated().any():
         return table

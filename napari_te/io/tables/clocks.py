@@ -26,6 +26,8 @@ from napari_te.model.timegrid import ordinary_steps
 
 MOST_DOSES = 7
 """More even steps than this are no series of doses."""
+EVEN = 0.05
+"""Times out of order pass only if their steps differ by less than this share."""
 
 
 def named_clock(draft: Draft) -> Column | None:
@@ -137,7 +139,7 @@ def _runs_once(draft: Draft, column: Column) -> bool:
         return False
     if column is draft.columns[0]:
         steps = np.diff(distinct)
-        return bool((np.diff(times) >= 0).all() or np.ptp(steps) < 0.05 * steps[0])
+        return bool((np.diff(times) >= 0).all() or np.ptp(steps) < EVEN * steps[0])
     return len(times) > 4 and is_clock(times) and ordinary_steps(times).mean() > MOSTLY
 
 

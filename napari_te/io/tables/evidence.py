@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from napari_te.model.gappy import mean_of
 from napari_te.model.timegrid import ordinary_steps
 
 Pairs = tuple[np.ndarray, np.ndarray]
@@ -22,6 +23,12 @@ MOSTLY = 0.8
 """The share of a clock's steps that go on as usual, between pauses or blocks of rows."""
 CHANCE = 1
 """In noise, that ratio of moves scatters by 0.4 over the root of the number of frames."""
+DEALS = 5
+"""Of the values anew, whose mean stands for noise."""
+LEAST_MARGIN, MARGIN_OF_CHANCE = 0.05, 4
+"""By which the smoothest direction must win. The second goes over the root of the values' count."""
+NOTHING = 1e-12
+"""A size that is only rounding."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,9 @@ def continuity(values: np.ndarray, pairs: Pairs, together: np.ndarray) -> float:
     rows = rows[:, np.isfinite(values[rows]).all(axis=0)]
     before, after = (centred(values[side], together[side]) for side in rows)
     scale = np.linalg.norm(before) * np.linalg.norm(after)
-    return float(before @ after / scale) if len(after) >= FEWEST_PAIRS and scale > 1e-12 else np.nan
+    return (
+        float(before @ after / scale) if len(after) >= FEWEST_PAIRS and scale > NOTHING else np.nan
+    )
 
 
 def is_mere_noise(columns: Sequence[np.ndarray], frames: Grid) -> bool:
@@ -116,25 +125,27 @@ def is_mere_noise(columns: Sequence[np.ndarray], frames: Grid) -> bool:
     rows, rng = frames.order[: SAMPLE**2], np.random.default_rng(0)
     images, ratios = frames.split(frames.slots + 1).cells[rows], []
     for values in (centred(column[rows], images) for column in columns):
-        deals = pd.DataFrame(np.array([values, *(rng.permutation(values) for _ in range(5))]).T)
+        deals = pd.DataFrame(np.array([values, *(rng.permutation(values) for _ in range(DEALS))]).T)
         deals = (deals - deals.groupby(images).transform("mean")).groupby(images, sort=False)
         moves = deals.quantile(np.arange(0.05, 1, 0.1)).groupby(level=1).diff().abs().sum()
-        ratios.append((moves[0] + 1e-12) / (moves[1:].mean() + 1e-12))
+        ratios.append((moves[0] + NOTHING) / (moves[1:].mean() + NOTHING))
     return bool(np.mean(np.abs(np.log(ratios))) < CHANCE / np.sqrt(deals.ngroups))
 
 
 def roughness(traces: np.ndarray) -> float:
     """The change over one step of (cell, time) values, relative to that over several."""
     # Without what the cells share: the levels of a few neighbours could look smooth by chance.
-    traces, far = traces - mean(traces, 0), min(FAR, traces.shape[1] - 1)
-    means = [mean(np.abs(traces[:, lag:] - traces[:, :-lag])) for lag in (1, far) if far > 1]
-    return float(means[0] / means[1]) if means and np.min(means) > 0 else 1.0
+    traces, far = traces - mean_of(traces.T), min(FAR, traces.shape[1] - 1)
+    if far <= 1:
+        return 1.0
+    short, long = (_mean_size(traces[:, lag:] - traces[:, :-lag]) for lag in (1, far))
+    return short / long if short > 0 and long > 0 else 1.0
 
 
 def smoothest(roughnesses: Sequence[float], n_values: int) -> int | None:
     """Which of several directions is time: the one that is smoother beyond chance, if any is."""
     best, second = np.sort(roughnesses)[:2]
-    margin = 0.05 + 4 / np.sqrt(max(n_values, 1))
+    margin = LEAST_MARGIN + MARGIN_OF_CHANCE / np.sqrt(max(n_values, 1))
     return int(np.argmin(roughnesses)) if best < min(second, 1) - margin else None
 
 
@@ -146,7 +157,7 @@ def time_axis(values: np.ndarray) -> int | None:
 
 def have_levels(columns: np.ndarray) -> bool:
     """Do columns lie far apart for how much they jitter? Cells do, and successive frames not."""
-    down, across = (mean(np.abs(np.diff(columns, 2, axis))) for axis in (0, 1))
+    down, across = (_mean_size(np.diff(columns, 2, axis)) for axis in (0, 1))
     return bool(LEVELS_APART * down < across)
 
 
@@ -165,12 +176,10 @@ def could_be_ids(values: np.ndarray) -> bool:
     return not (is_paced or (values < 0).any() or (values % 1).any())
 
 
-def mean(values: np.ndarray, axis: int | None = None) -> np.ndarray:
-    """Without the gaps, and without a warning where there is nothing else."""
-    counts = np.isfinite(values).sum(axis=axis)
-    return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
-
-
 def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Less the mean of their group."""
     return values - pd.Series(values).groupby(groups).transform("mean").to_numpy()
+
+
+def _mean_size(values: np.ndarray) -> float:
+    return float(mean_of(np.abs(values).ravel()))

@@ -15,6 +15,12 @@ ANY_GROUP = ("condition", "field", "replicate")
 MOST_LABELS = 1000
 CONTINUOUS = 0.3
 """Traces with less continuity than this cannot show whether two rows are of one cell."""
+GO_ON, BREAK_OFF = 0.7, 0.4
+"""The continuity across a change of label, relative to that elsewhere. Between them it is open."""
+IN_TURN = 0.3
+"""A label that changes in more of the steps names fields that are imaged in turn."""
+STEADY = 0.9
+"""A label that so many of the cells keep is a grouping, and has slipped in the others."""
 
 
 def unify_spellings(draft: Draft) -> None:
@@ -33,35 +39,56 @@ def settle_changing(draft: Draft, grid: Grid) -> Grid:
     named = draft.hinted(*GROUPINGS)
     others = [c for c in label_columns(draft) if c not in named and c.codes.max() <= FEW_GROUPS]
     for column in (*named, *others):
-        codes, role = column.codes, column.hint.role if column in named else ""
-        if not grid.changes(codes).any():
-            continue
-        if not role and (row := _stray_row(grid, column)) is not None:
-            doubt = f"groups the cells, but changes within one ({draft.sheet.where(row)}; a slip?)"
-            draft.ask(column, doubt, *ANY_GROUP, "ignored")
-            continue
-        is_phase = determines(grid.slots[grid.order], codes[grid.order])
-        if not role and (not is_phase or column.hint.role == "cell"):
-            continue
-        split = grid.split(codes)
-        if split.n_steps < grid.n_steps / 2:  # it changes all the time, as an image's name does
-            column.role = "ignored" if role else ""
-            continue
-        is_next_movie = counts_images(draft) and (role or not column.is_numeric)
-        same = False if is_next_movie else _are_same_cells(draft, grid, split, codes)
-        if role and same and is_phase:
-            column.role = "ignored"
-            draft.sheet.notes.append(f"{column.title} changes with time, so it groups no cells.")
-        elif role and (same is False or (same is None and role != "condition")):
-            column.role, grid = role, split
-        elif role:
-            doubt = f"changes within cells; as a {role} it cuts them in pieces"
-            draft.ask(column, doubt, "ignored", role)
-        elif same is False:
-            doubt = "changes where the traces break off, as if other cells took over the ids"
-            draft.ask(column, doubt, *ANY_GROUP, "ignored")
-            grid = split
+        if grid.changes(column.codes).any():
+            grid = (_settle_named if column in named else _settle_unnamed)(draft, grid, column)
     return grid
+
+
+def _settle_named(draft: Draft, grid: Grid, column: Column) -> Grid:
+    """A changing column whose name says that it is a grouping."""
+    role, split = column.hint.role, grid.split(column.codes)
+    if _always_changes(grid, split):
+        column.role = "ignored"
+        return grid
+    same = False if counts_images(draft) else _are_same_cells(draft, grid, split, column.codes)
+    if same and _is_phase(grid, column):
+        column.role = "ignored"
+        draft.sheet.notes.append(f"{column.title} changes with time, so it groups no cells.")
+    elif same is False or (same is None and role != "condition"):
+        column.role = role
+        return split
+    else:
+        doubt = f"changes within cells; as a {role} it cuts them in pieces"
+        draft.ask(column, doubt, "ignored", role)
+    return grid
+
+
+def _settle_unnamed(draft: Draft, grid: Grid, column: Column) -> Grid:
+    """Any other changing label is asked about only if it looks like a grouping."""
+    if (row := _stray_row(grid, column)) is not None:
+        doubt = f"groups the cells, but changes within one ({draft.sheet.where(row)}; a slip?)"
+        draft.ask(column, doubt, *ANY_GROUP, "ignored")
+        return grid
+    if not _is_phase(grid, column) or column.hint.role == "cell":
+        return grid
+    if _always_changes(grid, split := grid.split(column.codes)):
+        return grid
+    is_next_movie = counts_images(draft) and not column.is_numeric
+    if is_next_movie or _are_same_cells(draft, grid, split, column.codes) is False:
+        doubt = "changes where the traces break off, as if other cells took over the ids"
+        draft.ask(column, doubt, *ANY_GROUP, "ignored")
+        return split
+    return grid
+
+
+def _is_phase(grid: Grid, column: Column) -> bool:
+    """Does the time alone tell the label?"""
+    return determines(grid.slots[grid.order], column.codes[grid.order])
+
+
+def _always_changes(grid: Grid, split: Grid) -> bool:
+    """As an image's name does."""
+    return split.n_steps < grid.n_steps / 2
 
 
 def settle_constant(draft: Draft, grid: Grid, needed: Sequence[Column]) -> None:
@@ -83,9 +110,8 @@ def settle_constant(draft: Draft, grid: Grid, needed: Sequence[Column]) -> None:
         elif role and not (could_be_channel and role == "condition" and not column.is_numeric):
             column.role = "ignored" if _is_told_by(draft, role, grid, column.text.codes) else role
         else:
-            unused = ["measure" if column.is_numeric else "ignored"] + ["excluded"] * (
-                len(labels) == 2
-            )
+            unused = ["measure" if column.is_numeric else "ignored"]
+            unused += ["excluded"] * (len(labels) == 2)
             others = ["channel"] * could_be_channel + ["cell"] * has_ids if is_needed else unused
             doubt = f"splits the cells into {len(labels)} groups ({listing(labels, 4)})"
             draft.ask(column, doubt, *ANY_GROUP, *others)
@@ -139,7 +165,7 @@ def _stray_row(grid: Grid, column: Column) -> int | None:
     changes = grid.steps[1][differs]
     steady = grid.firsts[~np.isin(grid.cells[grid.firsts], grid.cells[changes])]
     labels = np.unique(codes[steady])
-    is_grouping = len(steady) >= 0.9 * len(grid.firsts) and 1 < len(labels) <= len(steady) / 3
+    is_grouping = len(steady) >= STEADY * len(grid.firsts) and 1 < len(labels) <= len(steady) / 3
     return int(changes[0]) if is_grouping and labels.all() else None
 
 
@@ -148,7 +174,7 @@ def _are_same_cells(draft: Draft, grid: Grid, split: Grid, codes: np.ndarray) ->
     changes = grid.changes(codes) != 0
     if len(grid.firsts) == 1:
         return True
-    if changes.mean() > 0.3:  # fields that are imaged in turn, each with its own times
+    if changes.mean() > IN_TURN:
         return False
     columns = [c for c in (*draft.of("reporter"), *draft.free) if c.is_numeric][:MOST_TRIED]
     within = np.nan_to_num([continuity(c.numbers, split.steps, grid.slots) for c in columns])
@@ -156,4 +182,4 @@ def _are_same_cells(draft: Draft, grid: Grid, split: Grid, codes: np.ndarray) ->
         return None
     seams = grid.steps[0][changes], grid.steps[1][changes]
     across = continuity(columns[within.argmax()].numbers, seams, grid.slots) / within.max()
-    return True if across > 0.7 else False if across < 0.4 else None
+    return True if across > GO_ON else False if across < BREAK_OFF else None

@@ -18,6 +18,10 @@ MAX_COLUMNS = 200_000
 SAMPLE_ROWS = 60
 SAMPLE_CELLS = 50_000
 SEPARATORS = "\t;|, "
+REGULAR, REGULAR_BY_SPACES = 0.6, 0.3
+"""A separator that cuts this share of the rows alike is as good as any. Spaces come last."""
+NARROWEST_HEADER = 0.6
+"""Of the usual number of filled cells in a row."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def read_header(stream: IO[str], name: str, decimal: str) -> tuple[Header, str]:
         filled += [line] * bool(line.strip(SEPARATORS + '\r\n"'))
     if not filled:
         raise InputError(f"{name} holds no data. Export it again.")
-    separator = max(SEPARATORS, key=lambda mark: _regularity(filled[-30:], mark))
+    separator = max(SEPARATORS, key=lambda mark: _regularity(filled[-SAMPLE_ROWS // 2 :], mark))
     starts, rows = zip(*split_rows(lines, separator).items(), strict=True)
     names, first = _find_names(rows, name)
     if (width := max(map(len, rows[names:]))) > MAX_COLUMNS:
@@ -99,7 +103,8 @@ def _regularity(lines: list[str], separator: str) -> float:
         return 0
     widths = Counter(map(len, split_rows(lines, separator).values()))
     width, count = widths.most_common(1)[0]
-    return 0 if width < 2 else min(count / widths.total(), 0.3 if separator == " " else 0.6)
+    enough = REGULAR_BY_SPACES if separator == " " else REGULAR
+    return 0 if width < 2 else min(count / widths.total(), enough)
 
 
 def _find_names(rows: tuple[list[str], ...], name: str) -> tuple[int, int]:
@@ -107,7 +112,7 @@ def _find_names(rows: tuple[list[str], ...], name: str) -> tuple[int, int]:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = int(np.quantile(filled, 0.75, method="higher"))
     # A title is narrower than the table, whose header lacks at most its corner.
-    least = max(0.6 * usual, min(usual - 1, 2))
+    least = max(NARROWEST_HEADER * usual, min(usual - 1, 2))
     top = next(
         at for at, row in enumerate(rows) if filled[at] >= least and len(row) >= min(usual, 2)
     )

@@ -22,6 +22,10 @@ MANY = 5
 STRAY_REPEATS = 0.02
 """A few rows that were pasted twice must not hide the key. They are refused later, by name."""
 MOST_TRIED = 8
+"""Of the columns, since each combination of them costs a sort of the whole table."""
+ROWS_FOR_LEVELS = 999
+RECURRING = 0.9
+"""Ids recur if there are no more different ones than this share of the rows."""
 DOSE_RANGE = 9.9
 """Doses span tenfold or more; the dishes 1, 2 and 4 do not."""
 DOSE_UNEVENNESS = 1.3
@@ -40,12 +44,16 @@ def label_columns(draft: Draft, most: float = 0.5) -> list[Column]:
         for c in draft.free
         if c.hint.role not in ("ignored", "time", "frame", "excluded")
         and (c.hint.trait != "computed" and c not in traces)
-        and not (
-            c.has_fractions and len(pd.unique(c.numbers[:: len(c.values) // 999 + 1])) > FEW_GROUPS
-        )
+        and not _is_measured(c)
         and 0 < c.codes.max() <= most * len(draft.sheet)
     ]
     return sorted(found, key=lambda c: (c.codes.max() == 1, c.is_numeric, c.codes.max()))
+
+
+def _is_measured(column: Column) -> bool:
+    """Has it fractions, and more different ones than doses would? A sample spares counting all."""
+    step = len(column.values) // ROWS_FOR_LEVELS + 1
+    return column.has_fractions and len(pd.unique(column.numbers[::step])) > FEW_GROUPS
 
 
 def role_by_labels(column: Column) -> str:
@@ -63,7 +71,7 @@ def id_column(draft: Draft) -> Column | None:
     """The column that is said to name the cells, if its names recur."""
     for column in draft.of("cell") or draft.hinted("cell"):
         is_id = column.hint.role == "cell" or "cell" in draft.closed or not column.has_fractions
-        if is_id and column.codes.max() <= 0.9 * len(draft.sheet):
+        if is_id and column.codes.max() <= RECURRING * len(draft.sheet):
             return column
     return None
 
@@ -157,7 +165,7 @@ def _are_doses(column: Column) -> bool:
     factors = levels[levels > 0][1:] / levels[levels > 0][:-1]
     is_series = len(levels) > 2 and levels[0] >= 0 and factors.prod() > DOSE_RANGE
     return bool(
-        is_series and factors.max() < DOSE_UNEVENNESS * factors.min() and factors.min() >= 2
+        is_series and factors.min() >= 2 and factors.max() < DOSE_UNEVENNESS * factors.min()
     )
 
 

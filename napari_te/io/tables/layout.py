@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,13 @@ from napari_te.io.tables.evidence import (
     time_axis,
 )
 from napari_te.io.tables.keys import FEW_GROUPS, MANY
-from napari_te.io.tables.names import hint, is_measure, names_cells, stem
+from napari_te.io.tables.names import Numbered, hint, is_measure, names_cells, stem
 from napari_te.io.tables.sheet import Column
 from napari_te.io.tables.times import read_clock, read_times
 from napari_te.model.reading import GROUPINGS, LAYOUTS, Question
+
+FEW_REPEATS = 0.3
+"""Of the rows. With two cells or more in a long table, half of them repeat a time."""
 
 
 def choose_layout(draft: Draft) -> None:
@@ -53,24 +57,14 @@ def _by_direction(draft: Draft, named: Column | None, trials: dict[Column, Grid]
     if len(columns) < 3 or (not series and (trials or keys.is_surely_long(draft))):
         return ""
 
-    labels = [c for c in draft.free if c.hint.role in GROUPINGS or not c.is_numeric]
-    n_labels = 0 if trials else max((c.codes.max() for c in labels if c.codes.min()), default=0)
+    n_labels = 0 if trials else _count_row_labels(draft)
     has_ids = draft.hinted("cell") or "cell" in draft.closed or n_labels > len(draft.sheet) / 2
     parts = [column.numbered for column in columns if column.numbered and series]
     if parts and (parts[0].unit or (has_ids and parts[0].quantity)):
         return "cell-rows"
-    values = np.array([column.numbers[:SAMPLE] for column in columns[:SAMPLE]]).T
-    for grid in trials.values() if recurs else ():  # each block of rows has levels of its own
-        values = np.array([centred(column, grid.cells[:SAMPLE]) for column in values.T]).T
-    by_data, is_labelled = time_axis(values), has_ids or n_labels > 1
-    # Counting by ones is no sign of either axis: ids and frames both do.
-    if parts:
-        numbers = np.array([part.number for part in parts])
-        along = is_labelled or parts[0].says_time or not could_be_ids(numbers)
-        down = any(map(clocks.is_paced, trials))
-    else:
-        along = bool(read_clock(pd.Categorical([c.name for c in columns]), "", "").unit)
-        down = not (along or is_labelled)
+    values = _sample(columns, trials.values() if recurs else ())
+    by_data = time_axis(values)
+    along, down = _said_by_names(columns, parts, trials, bool(has_ids or n_labels > 1))
     along = along or by_data == 1
     down = down or by_data == 0 or (not along and have_levels(values))
     if along != down:
@@ -80,6 +74,35 @@ def _by_direction(draft: Draft, named: Column | None, trials: dict[Column, Grid]
     return _ask(draft, doubt, *layouts, *["long"] * (recurs or not series))
 
 
+def _count_row_labels(draft: Draft) -> int:
+    """The most different labels in a column that gives every row one."""
+    labels = [c for c in draft.free if c.hint.role in GROUPINGS or not c.is_numeric]
+    return max((c.codes.max() for c in labels if c.codes.min()), default=0)
+
+
+def _sample(columns: list[Column], blocks: Iterable[Grid]) -> np.ndarray:
+    """(row, column), without the levels that each block of rows has of its own."""
+    values = np.array([column.numbers[:SAMPLE] for column in columns[:SAMPLE]])
+    for grid in blocks:
+        values = np.array([centred(column, grid.cells[:SAMPLE]) for column in values])
+    return values.T
+
+
+def _said_by_names(
+    columns: list[Column], parts: list[Numbered], trials: Iterable[Column], are_rows_labelled: bool
+) -> tuple[bool, bool]:
+    """Whether the time seems to run along the rows, and whether down the columns.
+
+    Counting by ones is no sign of either: ids and frames both do.
+    """
+    if parts:
+        numbers = np.array([part.number for part in parts])
+        along = are_rows_labelled or parts[0].says_time or not could_be_ids(numbers)
+        return along, any(map(clocks.is_paced, trials))
+    along = bool(read_clock(pd.Categorical([c.name for c in columns]), "", "").unit)
+    return along, not (along or are_rows_labelled)
+
+
 def _by_rows_of_one_time(draft: Draft) -> str:
     """Where times repeat, the rows of one time are cells, or else groups of cells side by side."""
     cell, grid, times = keys.id_column(draft), draft.grid(), draft.times.values
@@ -87,10 +110,15 @@ def _by_rows_of_one_time(draft: Draft) -> str:
         return "long"
     is_named = cell and (cell.hint.role == "cell" or "cell" in draft.closed) and not draft.regions
     runs_on = (np.diff(times[np.isfinite(times)]) < 0).sum() < 2
-    if grid.repeats <= 0.3 and (runs_on or is_clock(np.unique(times))) and not is_named:
+    if grid.repeats <= FEW_REPEATS and (runs_on or is_clock(np.unique(times))) and not is_named:
         return _unless_long(draft, has_time=runs_on and draft.clock is not None)
     if (cell and cell.is_given) or draft.of("reporter"):
         return "long"
+    return _by_value_columns(draft, cell, grid)
+
+
+def _by_value_columns(draft: Draft, cell: Column | None, grid: Grid) -> str:
+    """A few columns over many rows of one time are reporters; many that are named alike, cells."""
     names = [c.name for c in draft.free if c.is_numeric and not (c.hint.role or is_measure(c.name))]
     stems = Counter(stem(name) for name in names if re.search(r"\d", name))
     common, count = stems.most_common(1)[0] if stems else ("", 0)
@@ -118,7 +146,7 @@ def _unless_long(draft: Draft, has_time: bool) -> str:
     """A column that counts round, or in blocks where no time runs, gives a long table away."""
     for column in [] if draft.regions else keys.label_columns(draft):
         codes, count = column.codes, column.codes.max()
-        goes_round = np.mean(codes[count:] == codes[:-count]) > 0.8
+        goes_round = np.mean(codes[count:] == codes[:-count]) > MOSTLY
         in_blocks = np.count_nonzero(np.diff(codes)) < min(2 * count, len(codes) / 3)
         if count > 2 and codes.min() and (goes_round or (in_blocks and not has_time)):
             doubt = f"{column.title} looks like the ids of cells, each with many rows"

@@ -19,6 +19,14 @@ STAMP = r"(?i)(?:.*\d[T, ]+)?\d\d?:\d\d[\d:.,]* ?(?:[ap]\.?m\.?|Z|[-+]?\d\d:?\d\
 """A workbook gives midnight as the mere date."""
 EXCEL_DAYS = (36_526, 73_051)
 """The years 2000 to 2099, as Excel counts them."""
+EXCEL_STEPS = (2 / DAY, 0.1)
+"""In days: frames from 2 s to a few hours apart."""
+FIRST_LOOK = 50
+"""Of a column's different entries. Times show a colon among so many."""
+MOST_DECIMALS = 5
+"""Times with this many are not rounded enough to look uneven."""
+OFF_THE_LINE = 1.3
+"""Even times that were rounded lie within one last digit, and a fitted line adds a little."""
 
 
 @dataclass(frozen=True)
@@ -55,35 +63,43 @@ def read_clock(
     """Seconds. `unit` says whether 01:30 begins with hours."""
     entries = pd.Series(text.categories, dtype=object)
     # Most columns of text are no times, and a large one is slow to take apart.
-    entries = entries[: None if entries[:50].str.contains(":").any() else 0]
+    entries = entries[: None if entries[:FIRST_LOOK].str.contains(":").any() else 0]
     durations, stamps = (entries[entries.str.fullmatch(form)] for form in (DURATION, STAMP))
-    note, question, is_dated = "", None, False
     if len(stamps) > len(durations):
-        is_dated = not stamps.str.match(r"\d+:").all()
-        seconds, is_of_day = _stamps(stamps, is_dated), True
+        is_dated, is_of_day = not stamps.str.match(r"\d+:").all(), True
+        seconds, note, question = _stamps(stamps, is_dated), "", None
     elif durations.empty:
         return Times(np.full(len(text), np.nan), "")
     else:
-        is_short = durations.str.count(":") == 1
-        full = durations.mask(is_short, durations + ":00").str.replace(r",(?=\d)", ".", regex=True)
-        if is_short.all() and unit != "h":
-            full = full.str.replace(r"^(-?)(.*):00$", r"\g<1>0:\2", regex=True)
-            note = f"{durations.iloc[-1]} is taken for minutes and seconds."
-        seconds = pd.to_timedelta(full, errors="coerce").dt.total_seconds()
+        in_minutes = unit != "h" and bool((durations.str.count(":") == 1).all())
+        seconds = _durations(durations, in_minutes)
         # A stopwatch starts within its first hour; a clock on the wall hardly ever does.
-        hours = seconds / (60 if note else 3600)
-        is_of_day = hours.iloc[0] >= 1 and hours.between(0, 24, "left").all()
-        if note and is_of_day and unit not in SECONDS_IN:
-            doubt = f"What does the time {durations.iloc[-1]} in {table} stand for?"
-            answers = {"Hours and minutes": "h", "Minutes and seconds": "min"}
-            question = Question.of(doubt, "time_unit", answers)
-        is_of_day = is_of_day and not note
+        hours = seconds / (60 if in_minutes else 3600)
+        could_be_of_day = hours.iloc[0] >= 1 and hours.between(0, 24, "left").all()
+        is_dated, is_of_day = False, could_be_of_day and not in_minutes
+        note = f"{durations.iloc[-1]} is taken for minutes and seconds." * in_minutes
+        is_open = could_be_of_day and in_minutes and unit not in SECONDS_IN
+        question = _ask_hours(durations.iloc[-1], table) if is_open else None
     values = seconds.reindex(range(len(text.categories))).to_numpy(float)[text.codes]
     if not is_of_day or np.isnan(values).all():
         return Times(values, "s", False, note, question)
     if not is_dated:
         values = _past_midnight(values, cells() if cells else np.zeros(len(values)), table)
     return Times(values - np.nanmin(values), "s", True, "The times count from the first.")
+
+
+def _durations(texts: pd.Series, in_minutes: bool) -> pd.Series:
+    """Seconds. Those of two parts are mm:ss if `in_minutes`, and else hh:mm."""
+    full = texts.mask(texts.str.count(":") == 1, texts + ":00")
+    full = full.str.replace(r",(?=\d)", ".", regex=True)
+    if in_minutes:
+        full = full.str.replace(r"^(-?)(.*):00$", r"\g<1>0:\2", regex=True)
+    return pd.to_timedelta(full, errors="coerce").dt.total_seconds()
+
+
+def _ask_hours(time: str, table: str) -> Question:
+    answers = {"Hours and minutes": "h", "Minutes and seconds": "min"}
+    return Question.of(f"What does the time {time} in {table} stand for?", "time_unit", answers)
 
 
 def _stamps(stamps: pd.Series, is_dated: bool) -> pd.Series:
@@ -102,7 +118,8 @@ def _excel_dates(numbers: np.ndarray) -> Times | None:
     """Dates that lost their format are days since 1900, in steps of a small part of one."""
     if not EXCEL_DAYS[0] < np.nanmin(numbers) < np.nanmax(numbers) < EXCEL_DAYS[1]:
         return None
-    if not 2 / DAY < usual_interval(np.unique(numbers[np.isfinite(numbers)])) < 0.1:
+    step = usual_interval(np.unique(numbers[np.isfinite(numbers)]))
+    if not EXCEL_STEPS[0] < step < EXCEL_STEPS[1]:
         return None
     seconds = np.rint((numbers - np.nanmin(numbers)) * DAY)
     return Times(seconds, "s", True, "The times are Excel's dates, and count from the first.")
@@ -141,7 +158,8 @@ def unrounded(times: Times) -> Times:
     slots, distinct = pd.factorize(times.values, sort=True)
     if len(distinct) < 6 or ordinary_steps(distinct).all():
         return times
-    digits = next((n for n in range(5) if np.allclose(distinct.round(n), distinct, 0, 1e-9)), 5)
+    enough = (n for n in range(MOST_DECIMALS) if np.allclose(distinct.round(n), distinct, 0, 1e-9))
+    digits = next(enough, MOST_DECIMALS)
     quantum = 10.0**-digits
     steps = np.rint(np.diff(distinct) / quantum)
     is_one = steps <= steps.min() + 1
@@ -150,7 +168,7 @@ def unrounded(times: Times) -> Times:
         return times
     frames = np.append(0, np.where(is_one, 1, np.rint(steps / steps[is_one].mean())).cumsum())
     line = np.polyval(np.polyfit(frames, distinct, 1), frames)
-    if np.ptp(line - distinct) > 1.3 * quantum or not np.ptp(steps[is_one]):
+    if np.ptp(line - distinct) > OFF_THE_LINE * quantum or not np.ptp(steps[is_one]):
         return times
     line -= line[distinct == 0].sum()  # zero stays where it is
     note = f"The times are rounded to {quantum:g}; they are taken as even steps."

@@ -6,11 +6,15 @@ import numpy as np
 import pandas as pd
 
 from napari_te.io.tables.draft import Draft
-from napari_te.io.tables.evidence import Grid, continuity, is_mere_noise
+from napari_te.io.tables.evidence import MOSTLY, Grid, continuity, is_mere_noise
 from napari_te.model.reading import GROUPINGS, Question
 
-NO_CONTINUITY = 0.1
+NO_CONTINUITY, IN_PLACE = 0.1, 0.5
+"""Values go on from the first continuity, and positions from the second."""
 STEPS_TO_TELL = 200
+"""With fewer, chance alone gives a continuity above `NO_CONTINUITY`."""
+STILL = 0.5
+"""In pixels: how far cells seem to move that stay where they are."""
 JUMP = 6
 """Cells that all move this many times farther than usual, each its own way, are other cells."""
 
@@ -27,12 +31,12 @@ def split_movies(draft: Draft, grid: Grid) -> Grid:
     images = grid.slots[grid.steps[1]]
     is_seam = pd.Series(False, np.unique(images))
     for ages in draft.with_trait("age"):
-        is_seam |= pd.Series(grid.changes(ages.numbers) < 0).groupby(images).mean() > 0.8
+        is_seam |= pd.Series(grid.changes(ages.numbers) < 0).groupby(images).mean() > MOSTLY
     if places := draft.of("x", "y"):
         moves = pd.DataFrame({column.at: grid.changes(column.numbers) for column in places})
         own = (moves - moves.groupby(images).transform("median")).abs().sum(axis=1)
         usual = own.groupby(images).median()
-        is_seam |= usual > JUMP * max(usual.median(), 0.5)  # still cells move by half a pixel
+        is_seam |= usual > JUMP * max(usual.median(), STILL)
     if not (count := is_seam.sum()):
         return grid
     movies = np.searchsorted(is_seam.index[is_seam], grid.slots, side="right")
@@ -51,7 +55,8 @@ def align_movies(draft: Draft) -> None:
     # Fields whose times overlap are of one movie, unless it is their images that are numbered.
     is_new = (spans["min"] > spans["max"].cummax().shift()) | counts_images(draft)
     since = times - spans["min"].groupby(is_new.cumsum()).transform("min")[fields].to_numpy()
-    since /= max(np.gcd.reduce(since.dropna().astype(int)), 1) if counts_images(draft) else 1
+    if counts_images(draft):  # fields that take turns skip each other's numbers
+        since /= max(np.gcd.reduce(since.dropna().astype(int)), 1)
     if is_new.any() and not (aligned := since + times.min()).equals(times):
         draft.sheet.notes.append("The movies follow each other, so each counts from its own start.")
         draft.times = replace(draft.times, values=aligned.to_numpy())
@@ -72,7 +77,7 @@ def check_tracks(draft: Draft, grid: Grid) -> None:
     least = NO_CONTINUITY + 2 / np.sqrt(grid.n_steps)
     go_on = {c: continuity(c.numbers, grid.steps, images) for c in (*places, *values)}
     # Ids in the order of the pixel rows keep y in step, but not x.
-    stays_put = bool(places) and all(go_on[column] > 0.5 for column in places)
+    stays_put = bool(places) and all(go_on[column] > IN_PLACE for column in places)
     if all(go_on[column] < least for column in values) and not stays_put:
         sign = "a cell's values do not go on from one frame to the next"
         doubts = int(not is_mere_noise([column.numbers for column in go_on], frames))

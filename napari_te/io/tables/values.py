@@ -9,11 +9,12 @@ import pandas as pd
 
 from napari_te.io.movies.filenames import distinct_parts
 from napari_te.io.tables.draft import Draft, assign, listing
-from napari_te.io.tables.evidence import Grid, determines, mean
+from napari_te.io.tables.evidence import Grid, determines
 from napari_te.io.tables.groups import ANY_GROUP
 from napari_te.io.tables.names import SUMMARY, axis, hint, is_measure, plain, stem, words
 from napari_te.io.tables.sheet import Column
 from napari_te.model.errors import InputError
+from napari_te.model.gappy import mean_of
 from napari_te.model.reading import Question
 
 MAX_MEASURES = 20
@@ -23,6 +24,10 @@ ROUNDING = 0.15
 """A summary is rounded by less than this share of a cell's usual distance from the mean."""
 MOST_SUMMARIES = 4
 """As many as stand side by side at one end of the cells, such as the mean, SD, n and SEM."""
+IN_STEP = 0.999
+"""The correlation of a second clock with the first. A cell that only rises stays below it."""
+SELDOM_FALLS = 0.2
+"""The share of rows in which a clock may fall back, as at each new block. A trace does in half."""
 SUMMARIES = {"mean": "mean", "median": "median", "sum": "sum"}
 SUMMARIES |= {"std": "standard deviation", "sem": "standard error"}
 
@@ -86,7 +91,10 @@ def propose_measures(draft: Draft) -> None:
 def propose_cells(draft: Draft, grid: Grid) -> None:
     """Of a column for each cell."""
     for column in draft.hinted("time", "frame", "ignored", "cell"):  # unless T is a cell's name
-        if not column.has_fractions or np.mean(np.diff(column.numbers[grid.order]) < 0) < 0.2:
+        if (
+            not column.has_fractions
+            or np.mean(np.diff(column.numbers[grid.order]) < 0) < SELDOM_FALLS
+        ):
             column.role = "ignored"
     columns = [c for c in _may_hold_traces(draft) if c in draft.regions or not draft.regions]
     for column in columns:
@@ -152,10 +160,7 @@ def _follows_the_clock(draft: Draft, grid: Grid, column: Column) -> bool:
 def _remove_impostors(draft: Draft, grid: Grid, columns: list[Column]) -> None:
     """Ignore what is no cell. Where name and data disagree, the user is asked."""
     stems = Counter(stem(column.name) for column in columns)
-    odd = {
-        c for c in columns if c.name and not re.search(r"\d", c.name) and stems[stem(c.name)] < 3
-    }
-    odd = odd if len(columns) - len(odd) >= max(2 * len(odd), 3) else set()
+    odd = _oddly_named(columns, stems)
     for column in columns:
         parts = words(column.name).split() if column in odd else [plain(column.name)]
         is_summary = any(map(SUMMARY.fullmatch, parts)) and (column in odd or len(parts[0]) > 1)
@@ -173,6 +178,13 @@ def _remove_impostors(draft: Draft, grid: Grid, columns: list[Column]) -> None:
         draft.ask(column, "is not named like the cells", "ignored", "cell", "background", "measure")
 
 
+def _oddly_named(columns: list[Column], stems: Counter[str]) -> set[Column]:
+    """The few whose names have no number and no kin, where most of the others do."""
+    unnumbered = [c for c in columns if c.name and not re.search(r"\d", c.name)]
+    odd = {c for c in unnumbered if stems[stem(c.name)] < 3}
+    return odd if len(columns) - len(odd) >= max(2 * len(odd), 3) else set()
+
+
 def _unlike_cells(
     draft: Draft, grid: Grid, columns: list[Column], odd: set[Column]
 ) -> dict[Column, str]:
@@ -182,30 +194,44 @@ def _unlike_cells(
         return {}
     rows = rows[:: len(rows) // MOST_TIMES + 1]
     values = np.array([column.numbers[rows] for column in columns])
-    found: dict[int, str] = {}
-    rising = np.flatnonzero((np.diff(values) > 0).all(axis=1)).tolist()
-    for at in rising if len(rising) <= max(len(columns) / 5, 1) else ():
-        if np.corrcoef(draft.times.values[rows], values[at])[0, 1] > 0.999:
-            found[at] = "rises in step with the time"
-        elif len(rows) > 2 * FEWEST_TIMES and columns[at] not in odd:
-            found[at] = ""
+    is_odd = np.array([column in odd for column in columns])
+    found = _rising(values, draft.times.values[rows], is_odd)
     left = np.setdiff1d(np.arange(len(columns)), [*found])
-    bases = [left[[columns[at] not in odd for at in left]]]
-    for count in range(1, 0 if odd else min(MOST_SUMMARIES, len(left) - 3) + 1):
-        bases += [left[:-count], left[count:]]
-    usual = _distances(values[bases[0]], mean(values[bases[0]], 0))
+    bases = [left[~is_odd[left]]]
+    if not odd:  # then summaries are named like cells, and stand at either end
+        for count in range(1, min(MOST_SUMMARIES, len(left) - 3) + 1):
+            bases += [left[:-count], left[count:]]
+    found |= _summaries(values, left, bases)
+    return {columns[at]: what for at, what in found.items()}
+
+
+def _rising(values: np.ndarray, times: np.ndarray, is_odd: np.ndarray) -> dict[int, str]:
+    """By position, the traces that only ever rise, unless many do."""
+    rising, found = np.flatnonzero((np.diff(values) > 0).all(axis=1)).tolist(), {}
+    for at in rising if len(rising) <= max(len(values) / 5, 1) else ():
+        if np.corrcoef(times, values[at])[0, 1] > IN_STEP:
+            found[at] = "rises in step with the time"
+        elif len(times) > 2 * FEWEST_TIMES and not is_odd[at]:
+            found[at] = ""
+    return found
+
+
+def _summaries(values: np.ndarray, left: np.ndarray, bases: list[np.ndarray]) -> dict[int, str]:
+    """By position, those of the traces `left` that sum up one of the `bases`, sets of others."""
+    usual = _distances(values[bases[0]], mean_of(values[bases[0]].T))
     near = ROUNDING * np.median(np.nan_to_num(usual), axis=1, keepdims=True)
+    found: dict[int, str] = {}
     for base in (base for base in bases if len(base) > 1):
         for method, name in SUMMARIES.items():
-            summary = getattr(pd.DataFrame(values[base]), method)().to_numpy()
+            summary = pd.DataFrame(values[base]).agg(method).to_numpy()
             # The mean of the others is also the mean of all, so it shows wherever it stands.
             tried = left if name == "mean" and base is bases[0] else np.setdiff1d(left, base)
             for at in tried[(_distances(values[tried], summary) < near).all(axis=0)]:
                 found.setdefault(at, f"equals the {name} of the others")
-    return {columns[at]: what for at, what in found.items()}
+    return found
 
 
 def _distances(traces: np.ndarray, target: np.ndarray) -> np.ndarray:
     """In level and in steps: a cell may lie near the mean, but it does not share its noise."""
     off = traces - target
-    return np.array([mean(np.abs(off), 1), mean(np.abs(np.diff(off)), 1)])
+    return np.array([mean_of(np.abs(off)), mean_of(np.abs(np.diff(off)))])
