@@ -63,7 +63,8 @@ class Walk:
         )
         traces.to_dataframe().to_csv(folder / "table.csv", index=False)
         self.made, self.earlier = self.work(), []
-        self.saved, self.is_saving, self.has_discarded = {}, False, False
+        self.saved, self.steps_saved = {}, {}
+        self.is_saving = self.has_discarded = False
         self.path, self.taken, self.errors = folder, [], []
 
     def go(self, actions):
@@ -180,6 +181,7 @@ class Walk:
 
     def cancel(self):
         self.press(self.panel.run_all)
+        self.panel.cancel.parent().setVisible(self.session.worker.busy)  # as after a moment
         return not self.is_saving and self.press(self.panel.cancel)
 
     def select(self, most=3):
@@ -244,12 +246,7 @@ class Walk:
     def undo(self):
         if not self.press(self.panel.curation.undo):
             return False
-        if self.earlier:
-            self.made = self.earlier.pop()
-        else:  # of what came with a folder, whose steps this account does not have
-            edits = self.session.experiment.edits
-            assert len(edits) < len(self.made[0])
-            self.made = (self.made[0][: len(edits)], self.made[1])
+        self.made = self.earlier.pop()
         return True
 
     def type(self):
@@ -289,7 +286,7 @@ class Walk:
         folder, experiment = self.folder / f"results{len(self.taken)}", self.session.experiment
         self.path, self.is_saving = folder, True
         menu_action(self.panel.file_menu, "Save results").trigger()
-        self.saved[folder] = experiment
+        self.saved[folder], self.steps_saved[folder] = experiment, list(self.earlier)
         return True
 
     def open(self):
@@ -304,7 +301,7 @@ class Walk:
         self.settle()
         if not self.has_refused:
             assert self.session.experiment == self.saved[self.path], self.panel.message.text()
-            self.made, self.earlier = self.work(), []
+            self.made, self.earlier = self.work(), list(self.steps_saved[self.path])
         return True
 
     def new(self):

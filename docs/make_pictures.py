@@ -16,8 +16,8 @@ from benchmarks.driver import Driver
 from napari_te.model.experiment import Experiment, Input
 from napari_te.pipeline.demo import simulated_experiment
 from napari_te.plugin.export_dialog import ExportDialog
-from napari_te.plugin.forms import Fold
-from napari_te.plugin.session import Cell
+from napari_te.plugin.selection import Cell
+from napari_te.plugin.widgets import Fold
 from napari_te.simulate.movie import Simulation
 from napari_te.simulate.stimulated import Stimulated
 

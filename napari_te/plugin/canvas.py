@@ -1,23 +1,38 @@
 """A plot that is rendered off the GUI thread, with the cursor and marks painted on top."""
 
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from qtpy.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from qtpy.QtCore import QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_te.model.errors import InputError
+from napari_te.model.progress import Progress
 from napari_te.plots.colours import Theme
 from napari_te.plots.drawing import Draw, Drawing
 from napari_te.plots.selection import Mark, make_room, paint_mark, wider_limits
+from napari_te.plugin.events import one_shot
 from napari_te.plugin.worker import Worker
 
 DOTS_PER_INCH = 90
 HIT_PIXELS = 9
 RESIZE_MS = 120
 ZOOM_STEP = 0.8
+Rendered = tuple[Drawing, QImage, bool]
+"""With whether a scale was widened for the marked cells."""
+
+_one_at_a_time = Lock()
+"""Drawing is mostly Python, so threads would only take it in turns, and lose time by that."""
+
+
+def image_of(pixels: np.ndarray) -> QImage:
+    """Of (y, x, RGB or RGBA) bytes. It may be made in any thread."""
+    height, width, depth = pixels.shape
+    kind = QImage.Format.Format_RGB888 if depth == 3 else QImage.Format.Format_RGBA8888
+    return QImage(pixels.tobytes(), width, height, depth * width, kind).copy()
 
 
 class Canvas(QWidget):
@@ -42,12 +57,12 @@ class Canvas(QWidget):
         self._image = QImage()
         self._ink: QImage | None = None
         self._is_widened = self._is_current = False
+        self._is_owed = False
+        """Whether a picture was asked for while it was out of sight."""
         self.zoom: tuple[float, float] | None = None
         self._worker = Worker(self)
         self._worker.failed.connect(self._on_failure)
-        self._soon = QTimer(self)  # so that several changes at once make one picture
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._render)
+        self._soon = one_shot(self, self._render)  # so that several changes make one picture
         self.setMinimumSize(200, 170)
         self.setToolTip(f"<p>{self.__doc__}</p>")
 
@@ -74,6 +89,12 @@ class Canvas(QWidget):
             self._soon.start(0)
             self.update()
 
+    def set_stale(self, stale: bool) -> None:
+        """Veil the plot, or unveil it."""
+        if stale != self.stale:
+            self.stale = stale
+            self.update()
+
     def set_mark(self, mark: Mark | None) -> None:
         """Mark cells at once. Only one that runs off the scale makes the plot be drawn anew."""
         self.mark, self._ink = mark, None
@@ -91,34 +112,35 @@ class Canvas(QWidget):
         )
         return pixels * scale + [0, self.height()]
 
-    def _box(self, axes: Axes) -> QRectF:
+    def box_of(self, axes: Axes) -> QRectF:
+        """Where a panel is in this widget."""
         (left, bottom), (right, top) = self._from_figure(axes.bbox.get_points())
         return QRectF(left, top, right - left, bottom - top)
 
     def _render(self) -> None:
-        if (draw := self.draw) is None:
-            return
+        self._is_owed = not self.isVisible()
+        if (draw := self.draw) is None or self._is_owed:
+            return self._worker.cancel()
         size = (self.width() / DOTS_PER_INCH, self.height() / DOTS_PER_INCH)
         dpi, theme, zoom = DOTS_PER_INCH * self.devicePixelRatioF(), self.theme, self.zoom
         mark = self.mark
 
-        def render(progress: Any) -> tuple[Drawing, np.ndarray, bool]:
-            drawing = Drawing.new(size, theme, dpi)
-            draw(drawing)
-            for axes in drawing.time_axes if zoom else ():
-                axes.set_xlim(zoom)
-            is_widened = make_room(drawing, mark)
-            progress("Drawing", 0, 1)  # stops here if a newer picture was asked for
-            return drawing, drawing.pixels(), is_widened
+        def render(progress: Progress) -> Rendered:
+            with _one_at_a_time:
+                progress("Drawing", 0, 2)  # stops here if a newer picture was asked for
+                draw(drawing := Drawing.new(size, theme, dpi))
+                for axes in drawing.time_axes if zoom else ():
+                    axes.set_xlim(zoom)
+                is_widened = make_room(drawing, mark)
+                progress("Drawing", 1, 2)
+                return drawing, image_of(drawing.pixels()), is_widened
 
-        self._worker.start(render, self._show)
+        return self._worker.start(render, self._show)
 
-    def _show(self, rendered: tuple[Drawing, np.ndarray, bool]) -> None:
-        (self.drawing, pixels, self._is_widened), self._ink = rendered, None
-        self._is_current = True
-        height, width = pixels.shape[:2]
-        self._image = QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
-        if wider_limits(self.drawing, self.mark):  # it was marked meanwhile
+    def _show(self, rendered: Rendered) -> None:
+        self.drawing, self._image, self._is_widened = rendered
+        self._ink, self._is_current = None, True
+        if wider_limits(rendered[0], self.mark):  # it was marked meanwhile
             self._soon.start(0)
         self.update()
 
@@ -128,6 +150,10 @@ class Canvas(QWidget):
         )
         if not isinstance(error, InputError):
             self.failed.emit(error)
+
+    def showEvent(self, event: Any) -> None:
+        if self._is_owed:
+            self._soon.start(0)
 
     def resizeEvent(self, event: Any) -> None:
         self._soon.start(RESIZE_MS)
@@ -145,7 +171,8 @@ class Canvas(QWidget):
         else:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.drawImage(self.rect(), self._image)
-            self._paint_cursor(painter, self.drawing)
+            if self.time is not None:
+                self._paint_cursor(painter, self.drawing, self.time)
             if self.mark is not None:
                 painter.drawImage(self.rect(), self._inked(self.drawing, self.mark))
             if self.stale:
@@ -158,15 +185,13 @@ class Canvas(QWidget):
                 )
         painter.end()
 
-    def _paint_cursor(self, painter: QPainter, drawing: Drawing) -> None:
+    def _paint_cursor(self, painter: QPainter, drawing: Drawing, time: float) -> None:
         colour = QColor(self.theme.text)
         colour.setAlpha(70)
         painter.setPen(QPen(colour, 4))
-        for axes in drawing.time_axes if self.time is not None else ():
-            box, x = (
-                self._box(axes),
-                self.to_widget(axes, np.array([[(self.time or 0) * drawing.time_factor, 0]]))[0, 0],
-            )
+        for axes in drawing.time_axes:
+            x = self.to_widget(axes, np.array([[time * drawing.time_factor, 0]]))[0, 0]
+            box = self.box_of(axes)
             if box.left() <= x <= box.right():
                 painter.drawLine(QPointF(x, box.top()), QPointF(x, box.bottom()))
 
@@ -180,24 +205,28 @@ class Canvas(QWidget):
             self._ink = ink.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
         return self._ink
 
-    def mousePressEvent(self, event: Any) -> None:
-        where = np.array([event.position().x(), event.position().y()])
-        best: tuple[float, str, int] = (HIT_PIXELS, "", 0)
+    def _target_at(self, position: QPointF) -> tuple[str, int]:
+        """The kind and the position of the nearest point within reach; else no kind."""
+        nearest: tuple[float, str, int] = (HIT_PIXELS, "", 0)
         # The positions in an earlier plot's picture may be those of other cells by now.
         targets = self.drawing.targets if self.drawing and self._is_current else []
         for axes, kind, points, rows in targets:
-            if len(points) and self._box(axes).adjusted(-5, -5, 5, 5).contains(event.position()):
-                offsets = self.to_widget(axes, np.nan_to_num(points)) - where
+            if len(points) and self.box_of(axes).adjusted(-5, -5, 5, 5).contains(position):
+                offsets = self.to_widget(axes, np.nan_to_num(points)) - [position.x(), position.y()]
                 offsets[np.isnan(points[:, 0]), 0] = 0  # a heat map's row spans all times
                 distances = np.where(np.isnan(points[:, 1]), np.inf, np.hypot(*offsets.T))
-                best = min(best, (distances.min(), kind, int(rows[distances.argmin()])))
+                nearest = min(nearest, (distances.min(), kind, int(rows[distances.argmin()])))
+        return nearest[1:]
+
+    def mousePressEvent(self, event: Any) -> None:
+        kind, position = self._target_at(event.position())
         self.is_clicked = True
-        if best[1] == "cell" and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.cell_toggled.emit(best[2])
-        elif best[1]:
-            self.picked.emit(*best[1:])
+        if kind == "cell" and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.cell_toggled.emit(position)
+        elif kind:
+            self.picked.emit(kind, position)
         self.is_clicked = False
-        if best[1] != "cell":
+        if kind != "cell":
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: Any) -> None:
@@ -220,6 +249,6 @@ class Canvas(QWidget):
 
     def _time_at(self, position: QPointF) -> float | None:
         for axes in self.drawing.time_axes if self.drawing else ():
-            if (box := self._box(axes)).contains(position):
+            if (box := self.box_of(axes)).contains(position):
                 return float(np.interp(position.x(), [box.left(), box.right()], axes.get_xlim()))
         return None

@@ -94,17 +94,14 @@ def _folder(path: str) -> Path:
 def _with_panel(layers: list, then: Callable[["Panel"], None]) -> list:
     """Hand napari the layers, and go on in the panel once they are in the viewer."""
     import napari
-    from qtpy.QtCore import QTimer
 
     from napari_te.plugin.docking import show_panel
+    from napari_te.plugin.events import one_shot
 
     if (viewer := napari.current_viewer()) is not None:
         panel = show_panel(viewer)
         if not panel.may_replace():
             raise InputError("Nothing was opened, and your edits are kept.")
         panel.link.hand_over()
-        timer = QTimer(panel)
-        timer.setSingleShot(True)
-        timer.timeout.connect(lambda: then(panel))
-        timer.start(0)
+        one_shot(panel, lambda: then(panel)).start()
     return layers or NO_LAYERS

@@ -14,11 +14,11 @@ from napari_te.pipeline import curation
 from napari_te.pipeline.excluding import cell_edits
 from napari_te.pipeline.tracked import TrackedField
 from napari_te.plugin.events import listen
-from napari_te.plugin.forms import button, row, text_label
 from napari_te.plugin.layer_data import placed
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.review import Review
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button, row, text_label
 
 
 class CurationBar(QWidget):
@@ -159,14 +159,8 @@ class CurationBar(QWidget):
         assert tracked is not None
         if (layer := self._link.layer("repaint")) is None:
             self._painted_frame = session.frame
-            labels = tracked.labels(session.frame)
-            layer = self._link.put(
-                (
-                    labels,
-                    placed(tracked.field.movie, "repaint", "repaint", ndim=2, opacity=0.5),
-                    "labels",
-                )
-            )
+            options = placed(tracked.field.movie, "repaint", "repaint", ndim=2, opacity=0.5)
+            layer = self._link.put((tracked.labels(session.frame), options, "labels"))
             cell = session.cell if session.cell and session.cell.field == tracked.name else None
             layer.selected_label = int(cell.cell) if cell else curation.next_id(tracked)
             layer.mode, layer.brush_size = "paint", 4

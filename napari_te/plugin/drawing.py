@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 
 from napari_te.imaging.cells import still_regions
 from napari_te.io.drawn_labels import decode, drawings, is_drawn, with_drawing
 from napari_te.model.errors import InputError
 from napari_te.model.movie import Movie
-from napari_te.plugin.events import listen
+from napari_te.plugin.events import listen, one_shot
 from napari_te.plugin.layer_data import DRAWN_IN, placed
 from napari_te.plugin.session import Session
 
@@ -19,7 +19,7 @@ LINES_ACROSS = 300  # so that an outline is two screen pixels wide
 WITH_AREA = ("rectangle", "polygon", "ellipse")
 
 
-class Drawing(QObject):
+class HandDrawing(QObject):
     """Follows one layer: each stroke goes into the experiment, so the layer may be deleted."""
 
     def __init__(self, viewer: Any, session: Session) -> None:
@@ -28,9 +28,7 @@ class Drawing(QObject):
         self.layer: Any = None
         self._field, self._frames = "", set[int]()
         self._listener: QObject | None = None
-        self._soon = QTimer(self)  # napari may tell of a stroke before it has made it
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._take)
+        self._soon = one_shot(self, self._take)  # napari may tell of a stroke before it has made it
         session.started.connect(self._on_run)
         session.reset.connect(self.stop)
         for signal in (session.field_changed, session.analysed):

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import (
     QDialog,
-    QFileDialog,
     QGridLayout,
     QHBoxLayout,
     QLabel,
@@ -24,11 +22,13 @@ from napari_te.model.errors import InputError
 from napari_te.model.figure_formats import FORMATS
 from napari_te.plots.drawing import Draw, Drawing
 from napari_te.plots.export import MM_PER_INCH, FigureSettings, draw_figure
+from napari_te.plugin.canvas import image_of
 from napari_te.plugin.canvas_link import colours_of
-from napari_te.plugin.forms import Form, button, column, row, text_label
+from napari_te.plugin.events import one_shot
+from napari_te.plugin.forms import Form
 from napari_te.plugin.session import Session
 from napari_te.plugin.wheel import guard_wheel
-from napari_te.plugin.wording import without_flags
+from napari_te.plugin.widgets import Notice, ask_for_file, button, column, row
 from napari_te.plugin.worker import Worker
 
 PREVIEW = (660, 520)
@@ -59,7 +59,7 @@ class ExportDialog(QDialog):
         """For each axis, the boxes of its label, low and high."""
         self.setWindowTitle(f"Export: {title}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.preview, self.message, self._axes = QLabel(), text_label(), QWidget()
+        self.preview, self.message, self._axes = QLabel(), Notice(), QWidget()
         self.preview.setFixedSize(*PREVIEW)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         QGridLayout(self._axes).setContentsMargins(0, 6, 0, 0)
@@ -76,11 +76,8 @@ class ExportDialog(QDialog):
         layout.addWidget(side)
         guard_wheel(self)
 
-        self._worker, self._timer = Worker(self), QTimer(self)
+        self._worker, self._timer = Worker(self), one_shot(self, self._follow, TYPING_PAUSE_MS)
         self._worker.failed.connect(self._on_failure)
-        self._timer.setSingleShot(True)
-        self._timer.setInterval(TYPING_PAUSE_MS)
-        self._timer.timeout.connect(self._follow)
         self.form.changed.connect(self._timer.start)
         session.reset.connect(self.close)
         self.numbers.setEnabled(False)
@@ -129,20 +126,18 @@ class ExportDialog(QDialog):
         inches = np.array([settings.width, settings.height]) / MM_PER_INCH
         dpi = min(PREVIEW / inches) * self.devicePixelRatioF()
 
-        def render(progress: Any) -> tuple[Drawing, Limits, np.ndarray]:
+        def render(progress: Any) -> tuple[Drawing, Limits, QImage]:
             drawing, limits = draw_figure(draw, settings, colours, dpi)
             progress("Drawing", 0, 1)
-            (canvas := FigureCanvasAgg(drawing.figure)).draw()
-            return drawing, limits, np.asarray(canvas.buffer_rgba())
+            return drawing, limits, image_of(drawing.pixels())
 
         self._worker.start(render, self._show)
 
-    def _show(self, rendered: tuple[Drawing, Limits, np.ndarray]) -> None:
-        drawing, limits, pixels = rendered
-        image = QImage(pixels.tobytes(), *pixels.shape[1::-1], QImage.Format.Format_RGBA8888).copy()
+    def _show(self, rendered: tuple[Drawing, Limits, QImage]) -> None:
+        drawing, limits, image = rendered
         image.setDevicePixelRatio(self.devicePixelRatioF())
         self.preview.setPixmap(QPixmap.fromImage(image))
-        self.message.clear()
+        self.message.say("")
         self.save.setEnabled(True)
         self.numbers.setEnabled(bool(drawing.numbers))
         self.form.show_only([n for n in self.form.widgets if n != "average" or drawing.averaged])
@@ -155,17 +150,17 @@ class ExportDialog(QDialog):
     def _list_scales(self, limits: Limits) -> None:
         """A line for each axis. Its boxes show in grey what they stand for while they are empty."""
         layout = self._axes.layout()
-        for at, heading in enumerate(("Axis label", "From", "To") if not self.scales else ()):
-            layout.addWidget(QLabel(heading), 0, at)
-            layout.setColumnStretch(at, 1 if at else 3)
+        if not self.scales:
+            for at, (heading, stretch) in enumerate({"Axis label": 3, "From": 1, "To": 1}.items()):
+                layout.addWidget(QLabel(heading), 0, at)
+                layout.setColumnStretch(at, stretch)
         shown = list(limits)[:MOST_SCALES]
         for name in (own for own in shown if own not in self.scales):
             self.scales[name], line = {}, layout.rowCount()
             for at, key in enumerate(("label", "low", "high")):
                 value = getattr(self.settings.scales.get(name), key, None)
-                self.scales[name][key] = box = QLineEdit(
-                    f"{value:g}" if at and value is not None else value
-                )
+                text = f"{value:g}" if isinstance(value, float) else value
+                self.scales[name][key] = box = QLineEdit(text)
                 box.textChanged.connect(lambda _: self._timer.start())
                 layout.addWidget(box, line, at)
         for name, boxes in self.scales.items():
@@ -177,7 +172,7 @@ class ExportDialog(QDialog):
     def _on_failure(self, error: BaseException) -> None:
         self.save.setEnabled(False)
         if isinstance(error, InputError):
-            self.message.setText(without_flags(str(error)))
+            self.message.say(str(error), is_error=True)
         else:
             self._session.report(error)
 
@@ -192,15 +187,9 @@ class ExportDialog(QDialog):
     ) -> None:
         if not self._take_choices():
             return
-        filters = ";;".join(f"{own.upper()} (*.{own})" for own in formats)
-        name, kind = QFileDialog.getSaveFileName(self, question, self._title, filters)
-        if not name:
+        kinds = {own.upper(): f".{own}" for own in formats}
+        if (path := ask_for_file(self, question, self._title, kinds)) is None:
             return
-        if (path := Path(name)).suffix[1:].lower() not in formats:
-            ending = kind[:3].lower() if kind[:3].lower() in formats else formats[0]
-            if (path := Path(f"{name}.{ending}")).exists():  # which the dialog has not asked about
-                self.message.setText(f"{path.name} is there already. Choose it to replace it.")
-                return
         draw, settings, colours = self._draw, self.settings, colours_of(self._session)
         said, done = self._session.said, f"Saved {path}."
 

@@ -8,8 +8,9 @@ from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 from napari_te.io.presets import apply_preset, read_preset, write_preset
 from napari_te.model.errors import InputError
 from napari_te.plugin.layers import ViewerLink
-from napari_te.plugin.movie_dialog import MovieDialog, ask_for_file, stale_remark
+from napari_te.plugin.movie_dialog import MovieDialog, stale_remark
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import ask_for_file
 from napari_te.report.presets import describe_left_out, with_fitted_numbers
 from napari_te.report.workbook import WORKBOOK, export_workbook
 
@@ -45,13 +46,11 @@ class Exports(QObject):
         session, analysis = self._session, self._session.analysis
         kinds = {"Excel workbook": ".xlsx"}
         if analysis and (path := ask_for_file(self._parent, "Export", Path(WORKBOOK).stem, kinds)):
-            done = (
-                f"Saved {path}.{stale_remark(session, 'screen' if analysis.result else 'traces')}"
-            )
+            remark = stale_remark(session, "screen" if analysis.result else "traces")
             session.said.emit(f"Writing {path.name}…", False)
             session.aside(
                 lambda progress: export_workbook(analysis, path, True, progress),
-                lambda _: session.said.emit(done, False),
+                lambda _: session.said.emit(f"Saved {path}.{remark}", False),
             )
 
     def _ask_save_preset(self) -> None:

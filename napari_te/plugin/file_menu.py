@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QMenu, QWidget
 from napari_te.io.experiments import write_experiment
 from napari_te.io.folder import MANIFEST
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import ask_for_file
 
 
 class FileMenu(QMenu):
@@ -38,19 +39,17 @@ class FileMenu(QMenu):
             self._open_paths([Path(name)])
 
     def _ask_open_experiment(self) -> None:
-        if name := QFileDialog.getOpenFileName(self.parent(), "Open an experiment", "", "*.toml")[
-            0
-        ]:
+        name, _ = QFileDialog.getOpenFileName(self.parent(), "Open an experiment", "", "*.toml")
+        if name:
             self._open_paths([Path(name)])
 
     def _ask_save_experiment(self) -> None:
-        if name := QFileDialog.getSaveFileName(
-            self.parent(), "Save the experiment", "experiment.toml", "*.toml"
-        )[0]:
+        kinds = {"Experiment": ".toml"}
+        if path := ask_for_file(self.parent(), "Save the experiment", "experiment", kinds):
             session, experiment = self._session, self._session.experiment
 
             def done(_: None) -> None:
                 session.mark_stored(experiment)
-                session.said.emit(f"Saved {name}, with the files, settings and edits.", False)
+                session.said.emit(f"Saved {path}, with the files, settings and edits.", False)
 
-            session.aside(lambda _: write_experiment(Path(name), experiment), done)
+            session.aside(lambda _: write_experiment(path, experiment), done)

@@ -1,25 +1,19 @@
 """magicgui forms, made from the settings models."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from magicgui import widgets
 from pydantic.fields import FieldInfo
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import (
-    QComboBox,
-    QFormLayout,
-    QHBoxLayout,
     QLabel,
-    QMessageBox,
-    QPushButton,
-    QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
 from napari_te.model.settings.base import Settings
+from napari_te.plugin.widgets import form_layout, narrow
 from napari_te.plugin.wording import without_flags
 
 CHOSEN_FROM_DATA = ("segment", "grow_into", "control")
@@ -98,100 +92,6 @@ class Form(QWidget):
     def _on_change(self) -> None:
         if not self._quiet:
             self.changed.emit()
-
-
-class Fold(QWidget):
-    """Widgets that stay out of sight until their title is clicked."""
-
-    def __init__(self, title: str, *parts: QWidget) -> None:
-        super().__init__()
-        self.button = QToolButton()
-        self.button.setCheckable(True)
-        self.button.setStyleSheet("QToolButton { background: transparent; border: none; }")
-        self._title, self._body = title, column(*parts)
-        self.button.toggled.connect(self._unfold)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.button)
-        layout.addWidget(self._body)
-        self._unfold(False)
-
-    def set_title(self, title: str) -> None:
-        """For when what it holds has changed."""
-        self._title = title
-        self._unfold(self.button.isChecked())
-
-    def _unfold(self, shown: bool) -> None:
-        self.button.setText(f"{'▾' if shown else '▸'} {self._title}")
-        self._body.setVisible(shown)
-
-
-def form_layout(owner: QWidget) -> QFormLayout:
-    """Labels on the left, and fields that take the rest."""
-    layout = QFormLayout(owner)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setVerticalSpacing(3)
-    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-    return layout
-
-
-def column(*parts: QWidget) -> QWidget:
-    """Widgets above each other."""
-    return _box(QVBoxLayout, parts)
-
-
-def row(*parts: QWidget) -> QWidget:
-    """Widgets beside each other."""
-    return _box(QHBoxLayout, parts)
-
-
-def button(text: str, tip: str, action: Callable[[], Any]) -> QPushButton:
-    """A push button with a tooltip."""
-    made = QPushButton(text)
-    made.setToolTip(f"<p>{tip}</p>")
-    made.clicked.connect(lambda: action())
-    return made
-
-
-def text_label() -> QLabel:
-    """For users' text: wrapped, selectable, and never taken for markup."""
-    label = QLabel()
-    label.setWordWrap(True)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setMinimumWidth(100)  # a long path must not widen the panel
-    return label
-
-
-def may_discard(parent: QWidget, question: str) -> bool:
-    """Ask before something is lost."""
-    buttons = QMessageBox.StandardButton
-    choices = buttons.Discard | buttons.Cancel
-    answer = QMessageBox.question(parent, "Transfer entropy", question, choices, buttons.Cancel)
-    return answer == buttons.Discard
-
-
-def notice_style(is_error: bool) -> str:
-    """A coloured bar beside a label."""
-    colour = "#d55e00" if is_error else "#56b4e9"
-    return f"border-left: 3px solid {colour}; border-radius: 0; padding: 3px;"
-
-
-def narrow(box: QComboBox) -> QComboBox:
-    """Keep a long entry from widening the panel."""
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setMinimumContentsLength(4)
-    return box
-
-
-def _box(kind: Any, parts: Sequence[QWidget]) -> QWidget:
-    box = QWidget()
-    layout = kind(box)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(4)
-    for part in parts:
-        layout.addWidget(part)
-    return box
 
 
 def _widget(name: str, field: FieldInfo) -> Any:

@@ -20,6 +20,8 @@ SHOWS = "napari-te channel"
 """The key for a channel's name and type of pixel."""
 DRAWN_IN = "napari-te drawing"
 """Marks a layer that we made for the user to draw in. No result replaces it."""
+HEADROOM, VISIBLE_CHANNELS = 1.6, 3
+"""Channels add up on the screen: more of them, or brighter ones, would come out white."""
 STRIPES = {1: "#ff3b1f", 2: "black", None: "transparent"}
 """Over excluded cells. One of the two stands out from any colour, and for any eye."""
 STRIPES_PER_CELL = 4
@@ -66,13 +68,12 @@ def channel_layers(movie: Movie) -> list[LayerData]:
             f"channel {name}" if name.isdecimal() else name,
             colormap=colours[channel],
             blending="additive",
-            contrast_limits=(low, low + 1.6 * (high - low or 1)),
-            visible=channel < 3,
+            contrast_limits=(low, low + HEADROOM * (high - low or 1)),
+            visible=channel < VISIBLE_CHANNELS,
         )
         options["metadata"][SHOWS] = f"{name} ({movie.dtype})"
-        layers.append(
-            (_lazy(movie, partial(_read_channel, movie, channel), movie.dtype), options, "image")
-        )
+        frames = _lazy(movie, partial(_read_channel, movie, channel), movie.dtype)
+        layers.append((frames, options, "image"))
     return layers
 
 
@@ -92,31 +93,24 @@ def cell_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
         layers.append((grown, placed(movie, "grown", "whole cells", opacity=0.6), "labels"))
     columns = tracked.edited().measurements.columns
     tracks = np.stack([columns[name] for name in ("cell", "frame", "y", "x")], axis=1)
-    layers.append(
-        (
-            tracks[np.lexsort((tracks[:, 1], tracks[:, 0]))],
-            placed(movie, "tracks", "tracks", tail_length=10),
-            "tracks",
-        )
-    )
-    return layers
+    tracks = tracks[np.lexsort((tracks[:, 1], tracks[:, 0]))]
+    return [*layers, (tracks, placed(movie, "tracks", "tracks", tail_length=10), "tracks")]
 
 
-def excluded_ids(analysis: Analysis, tracked: TrackedField) -> tuple[int, ...] | None:
-    """Those of a field's excluded cells; None without traces."""
-    if analysis.traces is None:
-        return None
+def excluded_ids(analysis: Analysis, tracked: TrackedField) -> tuple[int, ...]:
+    """Those of a field's excluded cells."""
+    assert analysis.traces is not None
     cells = analysis.traces.cells
-    return tuple(
-        map(int, cells["cell"][(cells["field"] == tracked.name) & ~analysis.traces.is_kept])
-    )
+    is_excluded = (cells["field"] == tracked.name) & ~analysis.traces.is_kept
+    return tuple(map(int, cells["cell"][is_excluded]))
 
 
-def excluded_layers(analysis: Analysis, tracked: TrackedField) -> list[LayerData]:
-    """With traces, the excluded cells, striped."""
-    if analysis.traces is None:
-        return []
-    movie, excluded = tracked.field.movie, np.array(excluded_ids(analysis, tracked), int)
+def excluded_layers(
+    analysis: Analysis, tracked: TrackedField, ids: tuple[int, ...]
+) -> list[LayerData]:
+    """These cells, striped."""
+    assert analysis.traces is not None
+    movie, excluded = tracked.field.movie, np.array(ids, int)
     options = placed(movie, "excluded", "excluded cells", colormap=dict(STRIPES), opacity=0.85)
     areas = analysis.traces.sparse("measures").columns["area"]
     width = max(round(np.sqrt(np.nanmedian(areas[:10_000])) / STRIPES_PER_CELL), 2)
@@ -149,30 +143,11 @@ def reporter_layers(
     limits, brightness = images.limits()
     values = _lazy(movie, lambda frame: images.frame(frame)[0], np.float32)
     light = _lazy(movie, lambda frame: images.frame(frame)[1], np.float32)
+    hue = placed(movie, "reporter", images.movie.channel_names[0], colormap="viridis")
+    shade = placed(movie, "brightness", "brightness")
     return [
-        (
-            values,
-            placed(
-                movie,
-                "reporter",
-                images.movie.channel_names[0],
-                colormap="viridis",
-                contrast_limits=limits,
-                blending="opaque",
-            ),
-            "image",
-        ),
-        (
-            light,
-            placed(
-                movie,
-                "brightness",
-                "brightness",
-                contrast_limits=brightness,
-                blending="multiplicative",
-            ),
-            "image",
-        ),
+        (values, hue | {"contrast_limits": limits, "blending": "opaque"}, "image"),
+        (light, shade | {"contrast_limits": brightness, "blending": "multiplicative"}, "image"),
     ]
 
 

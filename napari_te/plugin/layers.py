@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer
 
-from napari_te.model.progress import Progress
 from napari_te.plugin.layer_data import (
     DRAWN_IN,
     ROLE,
@@ -48,9 +47,16 @@ PARTS = {
     "brightness": "reporter",
     "measured": "measured",
 }
-"""The layers that are made together, by their kind. All other kinds belong to "cells"."""
+"""The part that each kind of layer belongs to. All other kinds belong to "cells"."""
 PAUSE_MS = 15
 """Between two changes of layers, so that the window is drawn and answers."""
+
+
+class Part(NamedTuple):
+    """Layers that are made together, and anew only when their key has changed."""
+
+    key: object
+    make: Callable[[], list[LayerData]]
 
 
 class ViewerLink(QObject):
@@ -61,16 +67,18 @@ class ViewerLink(QObject):
         self.viewer, self._session = viewer, session
         self.reporter, self.shows_measured = "", False
         self._fit_view = self._is_handed_over = False
-        self.marks = Marks(viewer, session, self.put, self.remove)
+        self.marks = Marks(viewer, session, self.layer, self.put, self.remove)
         self.pointer = Pointer(viewer, session, self.layer)
         self.should_wait: Callable[[], bool] = lambda: False
         self._shown: dict[str, Any] = {}
         self._queue: list[Callable[[], None]] = []
+        self._unseen: Layer | None = None
         self._worker = Worker(self)
         self._worker.failed.connect(session.report)
         self._timer = QTimer(self)
         self._timer.setInterval(PAUSE_MS)
         self._timer.timeout.connect(self._next_change)
+        session.leaving.connect(self._make_way)
         session.reset.connect(self._on_reset)
         session.analysed.connect(self.refresh)
         session.field_changed.connect(self.refresh)
@@ -108,115 +116,108 @@ class ViewerLink(QObject):
 
     def refresh(self) -> None:
         """Prepare what has changed off the GUI thread, then put it in place bit by bit."""
-        analysis, field, tracked, reporter = (
+        session = self._session
+        if session.analysis is None and session.experiment.inputs:
+            return None  # they are about to be opened, and the layers will be filled anew
+        wanted = self._wanted()
+        present = {_part(role) for role in self._roles() if role != "selected"}
+        kept = {
+            name for name in present & wanted.keys() if wanted[name].key == self._shown.get(name)
+        }
+        makers = [part.make for name, part in wanted.items() if name not in kept]
+        if not makers:
+            self._worker.cancel()
+            return self._apply(wanted, [], kept)
+        return self._worker.start(
+            lambda _: [(data, Layer.create(*data)) for make in makers for data in make()],
+            lambda made: self._apply(wanted, made, kept),
+        )
+
+    def _wanted(self) -> dict[str, Part]:
+        """What there is to show of the field in the viewer."""
+        analysis, field, tracked = (
             self._session.analysis,
             self._session.field,
             self._session.tracked,
-            self.reporter,
         )
-        if analysis is None and self._session.experiment.inputs:
-            return None  # they are about to be opened, and the layers will be filled anew
         if analysis is None or field is None:
-            self._worker.cancel()
-            return self._apply({}, [], set())
-        traced = (
-            tracked is not None
-            and not field.missing
-            and analysis.traces is not None
-            and reporter in [sensor.name for sensor in analysis.experiment.traces.sensors]
+            return {}
+        parts = (
+            {} if field.missing else {"channels": Part(field, partial(channel_layers, field.movie))}
         )
-        measured = self.shows_measured and tracked and tracked.sums and not field.missing
-        smoothing = self._session.experiment.measure.image_smoothing
-        outlines = tracked and (tracked.field, tracked.outlines.entry.key, tracked.edits)
-        excluded = tracked and excluded_ids(analysis, tracked)
-        wanted = {
-            "channels": field if not field.missing else None,
-            "cells": tracked and (outlines, tracked.sums, analysis.traces is None),
-            "excluded": None if excluded is None else (outlines, excluded),
-            "reporter": (tracked and tracked.field, reporter, smoothing, analysis.output("extract"))
-            if traced
-            else None,
-            "measured": (tracked.field, tracked.sums, tracked.edits)
-            if tracked and measured
-            else None,
-        }
-        present = {_part(role) for role in self._roles() if role != "selected"}
-        kept = {
-            part
-            for part, key in wanted.items()
-            if key and key == self._shown.get(part) and part in present
-        }
-
-        def prepare(progress: Progress) -> list[tuple[LayerData, Layer]]:
-            data = (
-                channel_layers(field.movie) if not field.missing and "channels" not in kept else []
+        if tracked is None:
+            return parts
+        outlines = tracked.field, tracked.outlines.entry.key, tracked.edits
+        has_traces = analysis.traces is not None
+        parts["cells"] = Part(
+            (outlines, tracked.sums, has_traces), partial(cell_layers, analysis, tracked)
+        )
+        if has_traces:
+            ids = excluded_ids(analysis, tracked)
+            parts["excluded"] = Part(
+                (outlines, ids), partial(excluded_layers, analysis, tracked, ids)
             )
-            data += cell_layers(analysis, tracked) if tracked and "cells" not in kept else []
-            data += excluded_layers(analysis, tracked) if tracked and "excluded" not in kept else []
-            data += (
-                reporter_layers(analysis, tracked, reporter, smoothing)
-                if tracked and traced and "reporter" not in kept
-                else []
-            )
-            data += (
-                measured_layers(tracked) if tracked and measured and "measured" not in kept else []
-            )
-            return [(layer, Layer.create(*layer)) for layer in data]
-
-        return self._worker.start(prepare, lambda made: self._apply(wanted, made, kept))
+        sensors = [sensor.name for sensor in analysis.experiment.traces.sensors]
+        if has_traces and self.reporter in sensors and not field.missing:
+            choice = self.reporter, self._session.experiment.measure.image_smoothing
+            key = tracked.field, choice, analysis.output("extract")
+            parts["reporter"] = Part(key, partial(reporter_layers, analysis, tracked, *choice))
+        if self.shows_measured and tracked.sums and not field.missing:
+            parts["measured"] = Part((outlines, tracked.sums), partial(measured_layers, tracked))
+        return parts
 
     def put(self, data: LayerData, made: Layer | None = None) -> Any:
         """Add a layer, or give the one of its role new data and keep how the user has set it."""
         pixels, options, _ = data
         role = options["metadata"][ROLE]
         layer = self.layer(role)
-        if (
-            layer is not None
-            and _part(role) == "channels"
-            and layer.metadata.get(SHOWS) != options["metadata"][SHOWS]
-        ):
+        if layer is not None and layer.metadata.get(SHOWS) != options["metadata"].get(SHOWS):
             self.remove(role)  # another channel needs its own colour and contrast
             layer = None
-        if layer is not None and tuple(layer.scale) == options["scale"]:
-            if layer.editable and role in OUTLINED:  # as the reader added it
-                layer.contour = 1
-            layer.data, layer.name = pixels, options["name"]
-            layer.editable = role.split()[0] not in READ_ONLY
-            if role in ("reporter", "brightness"):
-                layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
-            return layer
-        made = made or Layer.create(*data)
-        if layer is not None:
-            made.visible = layer.visible
-            self.remove(role)
-        if role in OUTLINED:
-            made.contour = 1
-        made.editable = role.split()[0] not in READ_ONLY
-        if role == "reporter":
-            made.colorbar.visible = True
-        is_first = not any(ROLE in other.metadata for other in self.viewer.layers)
-        above = [
-            at
-            for at, other in enumerate(self.viewer.layers)
-            if DRAWN_IN in other.metadata or _height(other.metadata.get(ROLE)) > _height(role)
-        ]
-        in_use = self.viewer.layers.selection.active if self.pointer.is_drawing() else None
-        self.viewer.layers.insert(min(above, default=len(self.viewer.layers)), made)
-        if in_use is not None:
-            self.viewer.layers.selection.active = in_use
-        if is_first:
-            self.viewer.reset_view()
-            self.pointer.move_slider(self._session.frame)
-        return made
+        if layer is None or tuple(layer.scale) != options["scale"]:
+            return self._insert(role, made or Layer.create(*data))
+        if layer.editable and role in OUTLINED:  # as the reader added it
+            layer.contour = 1
+        layer.data, layer.name = pixels, options["name"]
+        layer.editable = _kind(role) not in READ_ONLY
+        if _part(role) == "reporter":
+            layer.contrast_limits_range = layer.contrast_limits = options["contrast_limits"]
+        return layer
 
     def remove(self, role: str) -> None:
         """Remove our layer of that role, if it is there."""
         if (layer := self.layer(role)) is not None:
             self.viewer.layers.remove(layer.name)
 
+    def _insert(self, role: str, layer: Any) -> Any:
+        """At its height in the stack, in place of any other of that role."""
+        layers = self.viewer.layers
+        if (old := self.layer(role)) is not None:
+            layer.visible = old.visible
+            self.remove(role)
+        if role in OUTLINED:
+            layer.contour = 1
+        layer.editable = _kind(role) not in READ_ONLY
+        if role == "reporter":
+            layer.colorbar.visible = True
+        is_first = not self._roles()
+        above = [
+            at
+            for at, other in enumerate(layers)
+            if DRAWN_IN in other.metadata or _height(other.metadata.get(ROLE)) > _height(role)
+        ]
+        in_use = layers.selection.active if self.pointer.is_drawing() else None
+        layers.insert(min(above, default=len(layers)), layer)
+        if in_use is not None:
+            layers.selection.active = in_use
+        if is_first:
+            self.viewer.reset_view()
+            self.pointer.move_slider(self._session.frame)
+        return layer
+
     def _clear(self) -> None:
         self._worker.cancel()
-        self._queue, self._shown = [], {}
+        self._queue, self._shown, self._unseen = [], {}, None
         self._remove_all(self._roles())
 
     def _remove_all(self, roles: list[str]) -> None:
@@ -226,10 +227,13 @@ class ViewerLink(QObject):
                 for role in roles:
                     self.remove(role)
 
-    def _on_reset(self) -> None:
-        self.reporter, self.shows_measured, self.pointer.on_next_click = "", False, None
+    def _make_way(self) -> None:
         if not self._is_handed_over:
             self._clear()
+
+    def _on_reset(self) -> None:
+        self.reporter, self.shows_measured, self.pointer.on_next_click = "", False, None
+        self._make_way()
         self._is_handed_over = False
         self.fit_view_soon()
 
@@ -237,28 +241,35 @@ class ViewerLink(QObject):
         return [layer.metadata[ROLE] for layer in self.viewer.layers if ROLE in layer.metadata]
 
     def _apply(
-        self, wanted: dict[str, Any], made: list[tuple[LayerData, Layer]], kept: set[str]
+        self, wanted: dict[str, Part], made: list[tuple[LayerData, Layer]], kept: set[str]
     ) -> None:
-        while self._queue and getattr(self._queue[0], "func", None) is setattr:
-            self._queue.pop(0)()  # a layer that was just added must not stay hidden
-        self._shown = {part: wanted[part] for part in kept}
-        fresh = {data[1]["metadata"][ROLE] for data, _ in made}
-        tables = {
-            r for r in self._roles() if r.startswith("table") and self._session.experiment.inputs
-        }
-        stay = fresh | {"selected"} if wanted else tables
-        gone = [r for r in self._roles() if r not in stay and _part(r) not in kept]
-        self._queue = [partial(self._remove_all, gone)]
-        for data, layer in made:
-            self._queue.append(partial(self.put, data, layer))
-            if layer.visible and data[1]["metadata"][ROLE] not in self._roles():
-                layer.visible = False  # adding a layer and first drawing it are each a long step
-                self._queue.append(partial(setattr, layer, "visible", True))
-        self._queue += [lambda: self._shown.update(wanted), self.marks.draw]
+        self._shown = {name: wanted[name].key for name in kept}
+        stay = {data[1]["metadata"][ROLE] for data, _ in made}
+        if wanted:
+            stay.add("selected")
+        elif self._session.experiment.inputs:
+            stay = {role for role in self._roles() if _kind(role) == "table"}
+        gone = [role for role in self._roles() if role not in stay and _part(role) not in kept]
+        keys = {name: part.key for name, part in wanted.items()}
+        self._queue = [
+            partial(self._remove_all, gone),
+            *(partial(self._put_unseen, data, layer) for data, layer in made),
+            partial(self._shown.update, keys),
+            self.marks.draw,
+        ]
         self._timer.start()
+
+    def _put_unseen(self, data: LayerData, layer: Layer) -> None:
+        """Adding a layer and first drawing it are each a long step."""
+        if layer.visible and self.layer(data[1]["metadata"][ROLE]) is None:
+            layer.visible, self._unseen = False, layer
+        self.put(data, layer)
 
     def _next_change(self) -> None:
         if self.should_wait():
+            return
+        if self._unseen is not None:
+            self._unseen.visible, self._unseen = True, None
             return
         if self._queue:
             self._queue.pop(0)()
@@ -269,8 +280,13 @@ class ViewerLink(QObject):
             self.viewer.reset_view()
 
 
+def _kind(role: str) -> str:
+    """A role without its number, as in "channel 2"."""
+    return role.split()[0]
+
+
 def _part(role: str) -> str:
-    return PARTS.get(role.split()[0], "cells")
+    return PARTS.get(_kind(role), "cells")
 
 
 def _height(role: str | None) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QSize, Qt, QTimer, Signal
+from qtpy.QtCore import QSize, Qt, Signal
 from qtpy.QtGui import QColor, QFont, QFontMetrics, QIcon, QPixmap
 from qtpy.QtWidgets import (
     QAbstractItemView,
@@ -18,6 +18,7 @@ from napari_te.model.result import Result
 from napari_te.plots.diagram import diagram_height, draw_diagram
 from napari_te.plugin.canvas import DOTS_PER_INCH, Canvas
 from napari_te.plugin.canvas_link import colours_of, link_canvas
+from napari_te.plugin.events import one_shot
 from napari_te.plugin.session import Session
 from napari_te.report.links import LADDER, LinkRow, link_rows
 from napari_te.report.verdicts import Clock
@@ -66,9 +67,7 @@ class LinksView(QWidget):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setHighlightSections(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self._resized = QTimer(self)
-        self._resized.setSingleShot(True)
-        self._resized.timeout.connect(self._fit)
+        self._resized = one_shot(self, self._fit)
         header.sectionResized.connect(lambda *_: self._resized.start(0))
         table.verticalHeader().hide()
         table.verticalHeader().setMinimumSectionSize(17)
@@ -92,8 +91,7 @@ class LinksView(QWidget):
 
     def show_result(self, result: Result | None, stale: bool) -> None:
         """Cheap if nothing has changed."""
-        self.diagram.stale = stale
-        self.diagram.update()
+        self.diagram.set_stale(stale)
         self.setVisible(result is not None)
         colours = colours_of(self._session)
         if result is self._result and colours == self._colours:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 
+from napari_te.plugin.events import one_shot
 from napari_te.plugin.layer_data import LayerData, placed
 from napari_te.plugin.session import Session
 
@@ -22,14 +23,14 @@ class Marks(QObject):
         self,
         viewer: Any,
         session: Session,
+        layer: Callable[[str], Any],
         put: Callable[[LayerData], Any],
         remove: Callable[[str], None],
     ) -> None:
         super().__init__(session)
-        self._viewer, self._session, self._put, self._remove = viewer, session, put, remove
-        self.timer = QTimer(self)
-        self.timer.setSingleShot(True)
-        self.timer.timeout.connect(self.draw)
+        self._viewer, self._session = viewer, session
+        self._layer, self._put, self._remove = layer, put, remove
+        self.timer = one_shot(self, self.draw)
         session.cell_selected.connect(self._on_selected)
         session.frame_changed.connect(self._on_frame)
 
@@ -40,6 +41,9 @@ class Marks(QObject):
             return self._remove("selected")
         points, sizes = self._places(session.selection, len(session.selection) > 1)
         options = placed(session.tracked.field.movie, "selected", "selected cells", **STYLE)
+        old = self._layer("selected")
+        if old is not None and np.array_equal(old.data, points) and np.array_equal(old.size, sizes):
+            return None  # which spares drawing the movie again
         layer = self._put((points, options, "points"))
         if len(points):
             layer.size = sizes
@@ -76,10 +80,8 @@ class Marks(QObject):
         points, sizes = self._places(np.array([row]), in_this_frame=False)
         if not len(points):
             return None
-        at, scale = (
-            np.abs(points[:, 0] - session.frame).argmin(),
-            session.field.movie.pixel_size or 1,
-        )
+        at = np.abs(points[:, 0] - session.frame).argmin()
+        scale = session.field.movie.pixel_size or 1
         session.set_frame(int(points[at, 0]))
         return scale * points[at, 1:], scale * float(sizes[at])
 

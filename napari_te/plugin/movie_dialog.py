@@ -1,21 +1,17 @@
 """The dialog that exports a ratio movie or montage, with a preview."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QDialog,
-    QFileDialog,
     QHBoxLayout,
     QLabel,
-    QProgressBar,
     QPushButton,
     QWidget,
 )
@@ -24,21 +20,23 @@ from napari_te.io.folder import file_names
 from napari_te.model.errors import InputError
 from napari_te.model.progress import Progress
 from napari_te.model.settings.pictures import PictureSettings
-from napari_te.plugin.forms import (
+from napari_te.plugin.canvas import image_of
+from napari_te.plugin.events import one_shot
+from napari_te.plugin.forms import Form
+from napari_te.plugin.layers import ViewerLink
+from napari_te.plugin.session import Session
+from napari_te.plugin.wheel import guard_wheel
+from napari_te.plugin.widgets import (
     Fold,
-    Form,
+    Notice,
+    ProgressBar,
+    ask_for_file,
     button,
     column,
     form_layout,
     narrow,
-    notice_style,
     row,
-    text_label,
 )
-from napari_te.plugin.layers import ViewerLink
-from napari_te.plugin.session import Session
-from napari_te.plugin.wheel import guard_wheel
-from napari_te.plugin.wording import without_flags
 from napari_te.plugin.worker import Worker
 from napari_te.report.pictures import Pictures
 
@@ -56,18 +54,6 @@ ROWS = {
 PREVIEW = 640, 480
 TYPING_MS = 400
 VIEW_KEY = "ratio movie"
-
-
-def ask_for_file(parent: QWidget, title: str, stem: str, kinds: Mapping[str, str]) -> Path | None:
-    """A file of one of these kinds and suffixes, which the user allows to be replaced."""
-    filters = {f"{kind} (*{suffix})": suffix for kind, suffix in kinds.items()}
-    usual = next(iter(kinds.values()))
-    name, chosen = QFileDialog.getSaveFileName(parent, title, stem + usual, ";;".join(filters))
-    if not name or Path(name).suffix.lower() in kinds.values():
-        return Path(name) if name else None
-    path = Path(name + filters.get(chosen, usual))
-    # The dialog has asked only about the name as it was typed.
-    return ask_for_file(parent, title, name, {chosen: path.suffix}) if path.exists() else path
 
 
 def stale_remark(session: Session, step: str) -> str:
@@ -99,7 +85,7 @@ class MovieDialog(QDialog):
         self.use_view = button(
             "Crop to the view", "Take the part of the frame that napari shows.", self._crop_to_view
         )
-        self.preview, self.message, self.progress = QLabel(), text_label(), QProgressBar()
+        self.preview, self.message, self.progress = QLabel(), Notice(), ProgressBar()
         self.preview.setFixedSize(*PREVIEW)
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.save = button("Save…", "Choose the file and its format.", self._save)
@@ -116,11 +102,9 @@ class MovieDialog(QDialog):
             part.setAutoDefault(False)  # Enter ends a number, and presses nothing
         guard_wheel(self)
 
-        self.worker, self.timer = Worker(self), QTimer(self)
+        self.worker, self.timer = Worker(self), one_shot(self, self._draw_preview)
         self.worker.failed.connect(self._fail)
-        self.worker.progressed.connect(self._show_progress)
-        self.timer.setSingleShot(True)
-        self.timer.timeout.connect(self._draw_preview)
+        self.worker.progressed.connect(self.progress.show_progress)
         self.finished.connect(self._stop)
         self._set_saving(False)
         self._recall()
@@ -177,16 +161,14 @@ class MovieDialog(QDialog):
             if is_montage:
                 pictures.montage(progress).save(png := BytesIO(), "png")
                 return QImage.fromData(png.getvalue())
-            rgb = np.ascontiguousarray(pictures.still(frame, PREVIEW[0]))
-            height, width, _ = rgb.shape
-            return QImage(rgb.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+            return image_of(pictures.still(frame, PREVIEW[0]))
 
         return self.worker.start(draw, self._show_preview)
 
     def _show_preview(self, image: QImage) -> None:
         fitted = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
         self.preview.setPixmap(QPixmap.fromImage(image.scaled(*PREVIEW, *fitted)))
-        self._say(stale_remark(self._session, "traces").strip(), False)
+        self.message.say(stale_remark(self._session, "traces").strip())
 
     def _save(self) -> None:
         try:
@@ -203,7 +185,7 @@ class MovieDialog(QDialog):
             chosen = kept.get(settings.reporter, {}) | chosen
             self._session.view[VIEW_KEY] = kept | {settings.reporter: chosen}
             self._set_saving(False)
-            self._say(f"Saved {path.name}. For its legend: {legend}", False)
+            self.message.say(f"Saved {path.name}. For its legend: {legend}")
 
         self.timer.stop()
         self._set_saving(True)
@@ -218,19 +200,10 @@ class MovieDialog(QDialog):
         self.progress.setVisible(saving)
         self.close_button.setText("Cancel" if saving else "Close")
 
-    def _show_progress(self, task: str, done: int, total: int) -> None:
-        self.progress.setRange(0, total)
-        self.progress.setValue(done)
-
     def _fail(self, error: Any) -> None:
         self._set_saving(False)
         if isinstance(error, InputError | OSError):
-            self._say(str(error), True)
+            self.message.say(str(error), is_error=True)
         else:
             self._session.report(error)
             self.reject()
-
-    def _say(self, text: str, is_error: bool) -> None:
-        self.message.setText(without_flags(text))
-        self.message.setStyleSheet(notice_style(is_error))
-        self.message.setVisible(bool(text))

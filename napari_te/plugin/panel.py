@@ -8,7 +8,6 @@ from qtpy.QtCore import QSize
 from qtpy.QtWidgets import (
     QComboBox,
     QMainWindow,
-    QProgressBar,
     QPushButton,
     QTabWidget,
     QVBoxLayout,
@@ -24,7 +23,6 @@ from napari_te.plugin import docking
 from napari_te.plugin.curation import CurationBar
 from napari_te.plugin.exports import Exports
 from napari_te.plugin.file_menu import FileMenu
-from napari_te.plugin.forms import button, may_discard, narrow, notice_style, row, text_label
 from napari_te.plugin.gl_context import delete_in_the_canvas_context
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.plots_dock import PlotsDock
@@ -35,8 +33,18 @@ from napari_te.plugin.steps.data import DataPage
 from napari_te.plugin.steps.screen import ScreenPage
 from napari_te.plugin.steps.traces import TracesPage
 from napari_te.plugin.wheel import guard_wheel
+from napari_te.plugin.widgets import (
+    Notice,
+    ProgressBar,
+    button,
+    may_discard,
+    narrow,
+    row,
+)
 from napari_te.plugin.wording import without_flags
 
+LONGEST_MESSAGE = 500
+"""More letters would push the buttons off a laptop's screen."""
 BADGES = {"to do": "", "done": " ✓", "stale": " ↻"}
 BADGE_TIPS = {
     "to do": "Not run yet.",
@@ -66,14 +74,12 @@ class Panel(QWidget):
         self.plots = PlotsDock(viewer, session)
         self.plots.setParent(self)
         self.plots.hide()
-        # Adding a layer takes twice as long while a plot is drawn, and would stall the window.
-        self.link.should_wait = lambda: self.plots.busy
         self.plots.placed.connect(self.link.fit_view_soon)
         self.data, self.cells = DataPage(viewer, session), CellsPage(session, self.link)
-        self.traces, self.screening = (
-            TracesPage(session, self.link),
-            ScreenPage(session, self.plots),
-        )
+        self.traces = TracesPage(session, self.link)
+        self.screening = ScreenPage(session, self.plots)
+        # The answer comes first. A layer also takes twice as long while a plot is drawn.
+        self.link.should_wait = lambda: self.plots.busy or self.screening.links.diagram.busy
         self.pages = (self.data, self.cells, self.traces, self.screening)
         self.tabs = QTabWidget()
         self.tabs.tabBar().setExpanding(True)
@@ -81,58 +87,9 @@ class Panel(QWidget):
         for page in self.pages:
             self.tabs.addTab(page, page.title)
             page.checked.connect(self._refresh)
-
-        self.fields = narrow(QComboBox())
-        self.fields.setToolTip("The field in the viewer.")
-        self.fields.textActivated.connect(session.show_field)
-        self.previous_field = button("◂", "The previous field.", lambda: self._step_field(-1))
-        self.next_field = button("▸", "The next field.", lambda: self._step_field(1))
-        self._field_row = row(self.previous_field, self.fields, self.next_field)
-        self._field_row.layout().setStretch(1, 1)
-        self.curation = CurationBar(session, self.link)
-        self.run_step = button(
-            "", "Run this step, and those before it that are not up to date.", self._run_step
-        )
-        self.run_all = button(
-            "Run all", "Run every step on every field.", lambda: self._run("screen")
-        )
-        self.progress, self.cancel = (
-            QProgressBar(),
-            button("Cancel", "Finished fields are kept.", self._cancel),
-        )
-        self._running, self.message = row(self.progress, self.cancel), text_label()
-        self.recovery = Recovery(session, self.may_replace)
-        self.new = button(
-            "New analysis", "Start over: remove our layers, the files and all settings.", self._new
-        )
-        self._buttons = row(self.run_step, self.run_all, self.new, self._file_menu())
-
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 4, 4, 4)
-        layout.addWidget(self.recovery)
-        layout.addWidget(self.tabs, 1)
-        for part in (self._field_row, self.curation, self.message, self._running, self._buttons):
-            layout.addWidget(part)
-        self.setAcceptDrops(True)
-        self.setMinimumWidth(340)
-        self.setSizePolicy(self.tabs.sizePolicy())
-        for signal in (
-            session.edited,
-            session.field_changed,
-            session.worker.busy_changed,
-            self.tabs.currentChanged,
-        ):
-            signal.connect(self._refresh)
-        session.analysed.connect(self._on_analysed)
-        session.reset.connect(lambda: self.tabs.setCurrentIndex(0))
-        session.view_restored.connect(lambda _: self._show_last_step())
-        session.said.connect(self._say)
-        self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
-        session.edits_stale.connect(self._ask_about_edits)
-        session.table_refused.connect(lambda _: self.tabs.setCurrentWidget(self.data))
-        session.worker.progressed.connect(self._show_progress)
         self._wanted_page: int | None = None
-        self._say("", False)
+        self._add_controls()
+        self._connect()
         self._refresh()
         for widget in (self, self.plots):
             guard_wheel(widget)
@@ -185,11 +142,64 @@ class Panel(QWidget):
             event.acceptProposedAction()
 
     def dropEvent(self, event: Any) -> None:
-        if paths := [
-            Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()
-        ]:
+        urls = event.mimeData().urls()
+        if paths := [Path(url.toLocalFile()) for url in urls if url.isLocalFile()]:
             event.acceptProposedAction()
             self.open_paths(paths)
+
+    def _add_controls(self) -> None:
+        """Those below the pages."""
+        session = self.session
+        self.fields = narrow(QComboBox())
+        self.fields.setToolTip("The field in the viewer.")
+        self.fields.textActivated.connect(session.show_field)
+        self.previous_field = button("◂", "The previous field.", lambda: self._step_field(-1))
+        self.next_field = button("▸", "The next field.", lambda: self._step_field(1))
+        self._field_row = row(self.previous_field, self.fields, self.next_field)
+        self._field_row.layout().setStretch(1, 1)
+        self.curation = CurationBar(session, self.link)
+        self.run_step = button(
+            "", "Run this step, and those before it that are not up to date.", self._run_step
+        )
+        self.run_all = button(
+            "Run all", "Run every step on every field.", lambda: self._run("screen")
+        )
+        self.progress, self.message = ProgressBar(), Notice()
+        self.cancel = button("Cancel", "Finished fields are kept.", self._cancel)
+        self._running = row(self.progress, self.cancel)
+        self.recovery = Recovery(session, self.may_replace)
+        self.new = button(
+            "New analysis", "Start over: remove our layers, the files and all settings.", self._new
+        )
+        self._buttons = row(self.run_step, self.run_all, self.new, self._file_menu())
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(self.recovery)
+        layout.addWidget(self.tabs, 1)
+        for part in (self._field_row, self.curation, self.message, self._running, self._buttons):
+            layout.addWidget(part)
+        self.setAcceptDrops(True)
+        self.setMinimumWidth(340)
+        self.setSizePolicy(self.tabs.sizePolicy())
+
+    def _connect(self) -> None:
+        session = self.session
+        for signal in (
+            session.edited,
+            session.field_changed,
+            session.worker.busy_changed,
+            self.tabs.currentChanged,
+        ):
+            signal.connect(self._refresh)
+        session.analysed.connect(self._on_analysed)
+        session.reset.connect(lambda: self.tabs.setCurrentIndex(0))
+        session.view_restored.connect(lambda _: self._show_last_step())
+        session.said.connect(self._say)
+        self.tabs.tabBarClicked.connect(lambda _: self._say("", False))
+        session.edits_stale.connect(self._ask_about_edits)
+        session.table_refused.connect(lambda _: self.tabs.setCurrentWidget(self.data))
+        session.worker.progressed.connect(self.progress.show_progress)
 
     def _find_window(self) -> None:
         if self._window is None and (window := docking.main_window(self)) is not None:
@@ -220,17 +230,16 @@ class Panel(QWidget):
     def _run_step(self) -> None:
         at = self.tabs.currentIndex()
         if not self.pages[at].action:
-            self.tabs.setCurrentIndex(1 if self.session.field else 3)
+            self.tabs.setCurrentWidget(self.cells if self.session.field else self.screening)
         else:
             self._run(STEPS[at])
 
     def _run(self, step: str) -> None:
         at = STEPS.index(step)
         for page in self.pages[: at + 1]:
-            tables_skip = page is self.cells and self.session.field is None
-            if problem := page.mistake or (
-                "" if tables_skip or self.session.analysis is None else page.need()
-            ):
+            is_needless = page is self.cells and self.session.field is None  # for tables
+            can_tell = self.session.analysis is not None and not is_needless
+            if problem := page.mistake or page.need() * can_tell:
                 self.tabs.setCurrentWidget(page)
                 return self._say(problem, True)
         self._wanted_page = min(at + (step == "cells"), len(STEPS) - 1)
@@ -242,9 +251,8 @@ class Panel(QWidget):
         self._say("Cancelled. Finished fields are kept for the next run.", False)
 
     def _step_field(self, step: int) -> None:
-        self.session.show_field(
-            self.fields.itemText((self.fields.currentIndex() + step) % self.fields.count())
-        )
+        at = (self.fields.currentIndex() + step) % self.fields.count()
+        self.session.show_field(self.fields.itemText(at))
 
     def _on_analysed(self) -> None:
         analysis = self.session.analysis
@@ -257,30 +265,24 @@ class Panel(QWidget):
 
     def _refresh(self) -> None:
         session, page = self.session, self.pages[self.tabs.currentIndex()]
+        states = {step: session.shown_state(step) for step in STEPS}
         for at, tab in enumerate(self.pages):
-            state = session.state(tab.step)
-            self.tabs.setTabText(at, tab.title + BADGES[state])
-            self.tabs.setTabToolTip(at, BADGE_TIPS[state])
-        self.plots.set_stale(session.state("traces") == "stale", session.state("screen") == "stale")
+            if self.tabs.tabText(at) != (title := tab.title + BADGES[states[tab.step]]):
+                self.tabs.setTabText(at, title)  # which lays the whole panel out
+            self.tabs.setTabToolTip(at, BADGE_TIPS[states[tab.step]])
+        self.plots.set_stale(states["traces"] == "stale", states["screen"] == "stale")
         self.fields.setCurrentText(session.field_name)
         self._field_row.setVisible(self.fields.count() > 1)
-        self._running.setVisible(session.worker.busy)
+        self._running.setVisible(session.worker.is_slow)
         self.run_step.setText(page.action or "Next")
         self.run_step.setEnabled(not session.worker.busy and session.analysis is not None)
         self.new.setVisible(page is self.data)  # the other pages need its room; the menu has it too
         self.new.setEnabled(session.experiment != Experiment())
         self.run_all.setEnabled(not session.worker.busy and bool(session.experiment.inputs))
 
-    def _show_progress(self, task: str, done: int, total: int) -> None:
-        self.progress.setRange(0, total)
-        self.progress.setValue(done)
-        self.progress.setFormat(f"{task} %p%")
-
     def _say(self, text: str, is_error: bool) -> None:
-        text = without_flags(text)
-        self.message.setText(text if len(text) < 500 else text[:500] + "…")
-        self.message.setVisible(bool(text))
-        self.message.setStyleSheet(notice_style(is_error))
+        is_cut = len(text := without_flags(text)) > LONGEST_MESSAGE
+        self.message.say(text[:LONGEST_MESSAGE] + "…" * is_cut, is_error)
 
     def _ask_about_edits(self, stale: StaleEdits) -> None:
         if may_discard(self, f"{stale}\n\nDiscard those edits?"):

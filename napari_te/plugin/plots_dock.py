@@ -15,14 +15,16 @@ from napari_te.plots.drawing import Draw
 from napari_te.plugin.canvas import Canvas
 from napari_te.plugin.canvas_link import link_canvas
 from napari_te.plugin.export_dialog import ExportDialog
-from napari_te.plugin.forms import button, column, narrow, row
 from napari_te.plugin.plots_place import PlotsPlace
 from napari_te.plugin.session import Session
 from napari_te.plugin.show_menu import ShowMenu
+from napari_te.plugin.widgets import button, column, narrow, row
 from napari_te.report.catalogue import HEAT_MAP, LINK, PLOTS, SCATTER, TRACES
 from napari_te.report.subject import Subject
 
 BY_TITLE = {plot.title: plot for plot in PLOTS}
+SHARES_BESIDE, SHARES_STACKED = [4300, 5700], [5000, 5000]
+LOWEST_STACK = 450
 STACKED_BELOW = 1.7
 """A dock that is less wide than this, for its height, has its plots above each other."""
 
@@ -69,7 +71,7 @@ class PlotsDock(QWidget):
             canvas.picked.connect(self._on_pick)
             canvas.time_chosen.connect(self._on_time)
         bars[0].layout().setStretch(1, 1)
-        self._splitter.setSizes([4300, 5700])
+        self._splitter.setSizes(SHARES_BESIDE)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 2, 4, 2)
         layout.addWidget(self._splitter)
@@ -117,10 +119,8 @@ class PlotsDock(QWidget):
 
     def set_stale(self, traces: bool, result: bool) -> None:
         """Veil the plots whose settings have changed."""
-        for canvas, stale in ((self.left, traces), (self.right, result or traces)):
-            if canvas.stale != stale:
-                canvas.stale = stale
-                canvas.update()
+        self.left.set_stale(traces)
+        self.right.set_stale(result or traces)
 
     def subject(self, conditions: Sequence[str] | None = None) -> Subject:
         """The analysis, with all that is chosen here."""
@@ -135,11 +135,11 @@ class PlotsDock(QWidget):
         )
 
     def resizeEvent(self, event: Any) -> None:
-        stacked = self.width() < STACKED_BELOW * self.height() and self.height() > 450
+        stacked = self.width() < STACKED_BELOW * self.height() and self.height() > LOWEST_STACK
         wanted = Qt.Orientation.Vertical if stacked else Qt.Orientation.Horizontal
         if self._splitter.orientation() != wanted:
             self._splitter.setOrientation(wanted)
-            self._splitter.setSizes([5000, 5000] if stacked else [4300, 5700])
+            self._splitter.setSizes(SHARES_STACKED if stacked else SHARES_BESIDE)
 
     def _export(self, canvas: Canvas, kind: QComboBox) -> None:
         if canvas.draw is None:
@@ -172,8 +172,7 @@ class PlotsDock(QWidget):
         """The close-up stays on its condition and direction while the result is worked out anew."""
         if result is None or self._result is None or self._link is None:
             return None
-        names = LANE
-        same = (result.links[names] == self._result.links.loc[self._link, names]).all(axis=1)
+        same = (result.links[LANE] == self._result.links.loc[self._link, LANE]).all(axis=1)
         return int(same.idxmax()) if same.any() else None
 
     def _list_plots(self) -> None:
@@ -197,14 +196,15 @@ class PlotsDock(QWidget):
         return self._link if self.right_kind.currentText() == LINK.title else None
 
     def _draw_left(self) -> None:
-        title, link = self.left_kind.currentText(), self._left_link
+        title, condition = self.left_kind.currentText(), self._left_condition()
         self.sort_by.setVisible(title == HEAT_MAP.title)
-        own = (
-            [self._result.links.loc[link, "condition"]]
-            if self._result and link is not None
-            else None
-        )
-        self._draw(self.left, title, own)
+        self._draw(self.left, title, None if condition is None else [condition])
+
+    def _left_condition(self) -> str | None:
+        """Beside a link's close-up, the traces are those of its condition."""
+        if self._result is None or self._left_link is None:
+            return None
+        return str(self._result.links.loc[self._left_link, "condition"])
 
     def _draw_right(self) -> None:
         self._draw(self.right, self.right_kind.currentText())
@@ -228,11 +228,8 @@ class PlotsDock(QWidget):
         self.menu.paper_marks.setChecked(
             bool(view.get("paper_marks", self.menu.paper_marks.isChecked()))
         )
-        for box, key in (
-            (self.left_kind, "left"),
-            (self.right_kind, "right"),
-            (self.sort_by, "sort_by"),
-        ):
+        boxes = {"left": self.left_kind, "right": self.right_kind, "sort_by": self.sort_by}
+        for key, box in boxes.items():
             _choose(box, view.get(key, ""))
         self._draw_both()
 
@@ -250,11 +247,13 @@ class PlotsDock(QWidget):
         rows = self._session.selection
         if self.left.is_clicked or self._traces is None or not len(rows):
             return
-        if self._left_link is not None and self._result is not None:
-            condition = self._result.links.loc[self._left_link, "condition"]
-            if (self._traces.cells["condition"].iloc[rows] != condition).any():
-                self._left_link = None
-                self._draw_left()
+        condition = self._left_condition()
+        if (
+            condition is not None
+            and (self._traces.cells["condition"].iloc[rows] != condition).any()
+        ):
+            self._left_link = None
+            self._draw_left()
         if BY_TITLE[self.left_kind.currentText()] not in TRACES:
             self.left_kind.setCurrentIndex(0)
 
@@ -272,13 +271,9 @@ class PlotsDock(QWidget):
             self._session.set_frame(int(nearest_slots(times, time)))
 
     def _move_cursor(self) -> None:
-        times = self._frame_times()
+        times = self._frame_times() if self._session.field else np.empty(0)
         for canvas in (self.left, self.right):
-            canvas.time = (
-                times[min(self._session.frame, len(times) - 1)]
-                if len(times) and self._session.field
-                else None
-            )
+            canvas.time = times[min(self._session.frame, len(times) - 1)] if len(times) else None
             canvas.update()
 
 

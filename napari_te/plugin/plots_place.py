@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from qtpy.QtCore import QEvent, QObject, Qt, Signal
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
 from napari_te.plugin.docking import main_window
-from napari_te.plugin.events import listen
+from napari_te.plugin.events import listen, one_shot
 from napari_te.plugin.layer_data import ROLE
 from napari_te.plugin.session import Session
 
@@ -26,12 +26,9 @@ class PlotsPlace(QObject):
         self._window: QMainWindow | None = None
         self._corner = Qt.DockWidgetArea.BottomDockWidgetArea
         self.fills_window = self._is_offered = False
-        self._soon = QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._arrange)
-        self._settled = QTimer(self)  # a dock can be resized only once Qt has laid it out
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self._give_usual_height)
+        self._soon = one_shot(self, self._arrange)
+        # A dock can be resized only once Qt has laid it out.
+        self._settled = one_shot(self, self._give_usual_height)
         # At once, so that the canvas has its size before napari fits a new layer into it.
         listen(self, viewer.layers.events.inserted, self._arrange)
         listen(self, viewer.layers.events.removed, self._soon.start)

@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 
-from napari_te.plugin.events import listen
+from napari_te.plugin.events import listen, one_shot
 from napari_te.plugin.layer_data import ROLE
-from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.selection import Cell
+from napari_te.plugin.session import Session
 
 CLICK_SLACK = 4  # screen pixels
 FOLLOW_MS = 60
@@ -23,9 +24,7 @@ class Pointer(QObject):
         self._viewer, self._session, self._layer = viewer, session, layer
         self.on_next_click: Callable[[int], None] | None = None
         # A drag in a plot asks for more frames than can be shown: only the last one is.
-        self.following = QTimer(self)
-        self.following.setSingleShot(True)
-        self.following.timeout.connect(lambda: self.move_slider(session.frame))
+        self.following = one_shot(self, lambda: self.move_slider(session.frame))
         session.frame_changed.connect(
             lambda _: self.following.isActive() or self.following.start(FOLLOW_MS)
         )

@@ -8,8 +8,8 @@ from qtpy.QtWidgets import QMenu, QVBoxLayout, QWidget
 
 from napari_te.io.experiments import LAYER
 from napari_te.io.recovery import LeftBehind, RecoveryCopy, hand_work, left_behind
-from napari_te.plugin.forms import button, notice_style, row, text_label
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import Notice, button, row
 
 
 class Recovery(QWidget):
@@ -19,8 +19,7 @@ class Recovery(QWidget):
         super().__init__()
         self._session, self._may_replace = session, may_replace
         self._copy, self._has_warned = RecoveryCopy(), False
-        self.text = text_label()
-        self.text.setStyleSheet(notice_style(False))
+        self.text = Notice()
         self.recover = button(
             "Recover", "Take up that analysis again.", lambda: self._recover(self.offered)
         )
@@ -66,7 +65,7 @@ class Recovery(QWidget):
         if analysis is not None and analysis.step != "data":
             self.offered = None  # the user has gone on to something else
         if self.offered is not None:
-            self.text.setText(f"This work was not saved: {describe(self.offered)}.")
+            self.text.say(f"This work was not saved: {describe(self.offered)}.")
         self.setHidden(self.offered is None)
 
     def _recover(self, left: LeftBehind | None) -> None:

@@ -8,7 +8,8 @@ from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QBoxLayout, QComboBox, QFrame, QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from napari_te.model.settings.reporters import CHANNEL_ROLES, MEASURE_UNITS, Reporter
-from napari_te.plugin.forms import Fold, Form, button, column, narrow, row
+from napari_te.plugin.forms import Form
+from napari_te.plugin.widgets import Fold, button, column, narrow, row
 
 KINDS = {
     "ratio": "Ratio",
@@ -163,26 +164,12 @@ class ReporterList(QWidget):
 
     def _add_new(self) -> None:
         channels = self.channels or ("0",)
-        kind = (
-            self.rows[-1].kind.currentData()
-            if self.rows and self.rows[-1].kind.currentData() == "ktr"
-            else "ratio"
-        )
-        taken = {
-            box.currentText()
-            for line in self.rows
-            for box in line.channels[: len(line.values()["channels"])]
-        }
-        free = [name for name in (*channels[1:], channels[0]) if name not in taken] + [
-            channels[0]
-        ] * 2
-        self._add(
-            Reporter(
-                name=f"Reporter {len(self.rows) + 1}",
-                kind=kind,
-                channels=free[: len(CHANNEL_ROLES[kind])][::-1],
-            )
-        )
+        kind = "ktr" if self.rows and self.rows[-1].kind.currentData() == "ktr" else "ratio"
+        taken = {name for reporter in self.values() for name in reporter["channels"]}
+        # The first channel mostly shows the nuclei, and a donor comes before its acceptor.
+        free = [name for name in (*channels[1:], channels[0]) if name not in taken]
+        chosen = [*free, channels[0], channels[0]][: len(CHANNEL_ROLES[kind])][::-1]
+        self._add(Reporter(name=f"Reporter {len(self.rows) + 1}", kind=kind, channels=chosen))
         self.changed.emit()
 
     def _add(self, reporter: Reporter) -> None:

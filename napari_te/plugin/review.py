@@ -11,9 +11,9 @@ from qtpy.QtWidgets import QHBoxLayout, QShortcut, QWidget
 from napari_te.model.errors import InputError
 from napari_te.pipeline.doubts import Doubt, find_doubts
 from napari_te.pipeline.excluding import cell_edits
-from napari_te.plugin.forms import button
 from napari_te.plugin.selection import Cell
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button
 
 
 class Review(QWidget):

@@ -23,14 +23,14 @@ from napari_te.pipeline.locating import locate_movies
 from napari_te.pipeline.reopening import open_analysis
 from napari_te.pipeline.stage import Work
 from napari_te.plugin.history import History
-from napari_te.plugin.selection import Cell
 from napari_te.plugin.state import State
 from napari_te.plugin.worker import Task, Worker
 from napari_te.report.results import save_results, summarised
 from napari_te.sensors.proposals import propose_roles
 
-__all__ = ["Cell", "Session"]
-UNDO_MARKS = "undo"
+UNDO = "undo"
+"""The key of the history in the saved view."""
+FORMATS = ("png", "svg")
 
 
 class Session(State):
@@ -42,10 +42,14 @@ class Session(State):
     """A message, and whether it is an error."""
     edits_stale = Signal(object)
     table_refused = Signal(object)
+    leaving = Signal()
+    """`reset` is near. What is slow to clear away may go now, so that the window stalls less."""
     reset = Signal()
     """Another analysis begins: nothing that belonged to the last one may stay."""
     stored = Signal()
     """The experiment was saved."""
+    fell_behind = Signal()
+    """The results did not follow a step within a moment, and are now shown as stale."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -58,7 +62,9 @@ class Session(State):
         self._stored, self._results = self.experiment, ""
         self._view_to_restore: dict[str, Any] = {}
         self._until, self._last_said = "data", ""
+        self._is_catching_up = False
         self.said.connect(self._remember_said)
+        self.worker.busy_changed.connect(self._check_pace)
 
     @property
     def has_unsaved_edits(self) -> bool:
@@ -71,6 +77,11 @@ class Session(State):
         """Whether that, or a choice of files and settings, would be lost."""
         changed = bool(self.experiment.inputs) and self.experiment != self._stored
         return changed or self.has_unsaved_edits
+
+    def shown_state(self, step: str) -> str:
+        """Like `state`, but results that follow a step within a moment never look stale."""
+        state = self.state(step)
+        return "done" if state == "stale" and self._is_catching_up else state
 
     def new(self) -> None:
         """Start over."""
@@ -88,7 +99,7 @@ class Session(State):
             self._replace(experiment)
             self.run(until, note)
 
-        self.worker.start(make, adopt, "Opening", must_finish=True)
+        self._open(make, adopt)
 
     def run(self, until: str, note: str = "") -> None:
         """Bring the analysis up to a step."""
@@ -122,7 +133,7 @@ class Session(State):
 
     def add_edits(self, edits: Iterable[Edit]) -> None:
         """Add many edits as one step."""
-        self.apply(self.experiment.changed(edits=(*self.experiment.edits, *edits)))
+        self.apply(self.experiment.with_edits(edits))
 
     def apply(self, experiment: Experiment) -> None:
         """Take an experiment as one step that can be undone, and redo what it touches."""
@@ -155,8 +166,9 @@ class Session(State):
 
         def work(progress: Progress) -> Analysis:
             analysis = update(progress) if is_stale else previous
-            options: dict[str, Any] = {"overwrite": overwrite, "view": view, "progress": progress}
-            save_results(analysis, folder, formats=("png", "svg"), **options)
+            save_results(
+                analysis, folder, overwrite=overwrite, formats=FORMATS, view=view, progress=progress
+            )
             return analysis
 
         def done(analysis: Analysis) -> None:
@@ -184,11 +196,11 @@ class Session(State):
             ask = f"{''.join(missing[:1])}{more} The results open as they were saved."
             self.said.emit(ask if missing else f"Opened {folder}.", bool(missing))
 
-        self.worker.start(partial(self._read, folder), done, "Opening", must_finish=True)
+        self._open(partial(self._read, folder), done)
 
     def snapshot(self) -> Snapshot:
         """What a recovery copy holds."""
-        view = self.view | {UNDO_MARKS: self.history.marks}
+        view = self.view | {UNDO: self.history.to_json(self.experiment)}
         return Snapshot(self.experiment, self._step_reached(), view, self._results)
 
     def recover(self, snapshot: Snapshot, then: Callable[[], None]) -> None:
@@ -207,7 +219,7 @@ class Session(State):
             then()
             self.run(snapshot.step, "Your work is recovered. It is not saved yet.")
 
-        self.worker.start(saved, done, "Recovering", must_finish=True)
+        self._open(saved, done)
 
     def locate(self, folder: Path) -> None:
         """Look for missing movies in a folder."""
@@ -238,15 +250,18 @@ class Session(State):
 
     def _task(self, until: str) -> Callable[[Progress], Analysis]:
         """Takes the analysis as it is now up to a step, with the settings as they are now."""
-        experiment, previous, cache, layers = (
-            self.experiment,
-            self.analysis,
-            self.cache,
-            self.layers,
-        )
-        return lambda progress: summarised(
-            analyse(experiment, Work(cache, layers, progress), until, previous)
-        )
+        experiment, previous = self.experiment, self.analysis
+        work = partial(Work, self.cache, self.layers)
+        return lambda progress: summarised(analyse(experiment, work(progress), until, previous))
+
+    def _open(self, read: Task, take_up: Callable[[Any], None]) -> None:
+        """Read what replaces the analysis, clear away, and take it up in a turn of its own."""
+
+        def clear_away(outcome: Any) -> None:
+            self.leaving.emit()
+            self.worker.start(lambda _: outcome, take_up, "Opening", must_finish=True)
+
+        self.worker.start(read, clear_away, "Opening", must_finish=True)
 
     def _read(self, folder: Path, progress: Progress) -> tuple[Analysis, dict[str, Any]]:
         analysis, view = open_analysis(folder, self.cache, progress=progress)
@@ -260,7 +275,7 @@ class Session(State):
         results: Path | None = None,
     ) -> None:
         """Drop all that belonged to the last analysis."""
-        self.history = History(experiment.edits, (view or {}).get(UNDO_MARKS))
+        self.history = History.from_json((view or {}).get(UNDO, ()), experiment)
         self._stored, self._results = experiment, str(results.absolute()) if results else ""
         self._until, self._view_to_restore = "data", {}
         self.cache = self.cache.reading(results) if results else self.cache
@@ -280,8 +295,16 @@ class Session(State):
         return max(steps, key=STEPS.index)
 
     def _redo(self, experiment: Experiment) -> None:
+        self._is_catching_up = "stale" not in map(self.shown_state, STEPS)
         self.set_experiment(experiment)
         self.run(self._step_reached())
+        self._check_pace()
+
+    def _check_pace(self) -> None:
+        if self._is_catching_up and (self.worker.is_slow or not self.worker.busy):
+            self._is_catching_up = False
+            if "stale" in map(self.state, STEPS):
+                self.fell_behind.emit()
 
     def _remember_said(self, text: str, is_error: bool) -> None:
         self._last_said = text

@@ -30,15 +30,17 @@ from napari_te.model.reading import (
 )
 from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.saving import readings_of
-from napari_te.plugin.forms import button, narrow, row, text_label
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button, discard, narrow, row, text_label
 from napari_te.plugin.wording import without_flags
 from napari_te.report.readings import describe_size, shown_columns, sketch
 
 ROW_HEIGHT, NARROWEST, WIDEST = 20, 72, 260
 SHOWN_OF_A_RUN, MOST_COLUMNS = 30, 1000
 HIGHLIGHT, TRACE_COLOUR = "#e69f00", "#56b4e9"
-SET_HERE = ("layout", "roles", "prefix_role", "file_role", "columns", "decimal", "time_unit")
+IN_THE_PREVIEW = ("layout", "roles", *(f"{role}_column" for role in ("time", "cell", *GROUPINGS)))
+"""The settings that need no row in a form."""
+SET_HERE = (*IN_THE_PREVIEW, "prefix_role", "file_role", "columns", "decimal", "time_unit")
 
 
 class TablePreview(QWidget):
@@ -171,7 +173,7 @@ class TablePreview(QWidget):
         """The choosers show the reading, also after a choice that changed nothing."""
         if (reading := self._shown[0]) is not None:
             self.layouts.setCurrentIndex(self.layouts.findData(reading.layout))
-            for box in self.grid.findChildren(RoleBox):
+            for box in self.grid.findChildren(QComboBox):
                 box.hide()  # Qt deletes it only later
             for place in range(self.grid.columnCount()):
                 self.grid.removeCellWidget(0, place)
@@ -187,7 +189,7 @@ class TablePreview(QWidget):
             at = self._columns[place]
             if reading is None or isinstance(at, range) or self.grid.cellWidget(0, place):
                 continue
-            box = RoleBox()
+            box = QComboBox()
             for role in (role for role in ROLES if role not in MEANINGLESS[reading.layout]):
                 box.addItem(role)
                 box.setItemData(box.count() - 1, ROLES[role], Qt.ItemDataRole.ToolTipRole)
@@ -214,18 +216,12 @@ class TablePreview(QWidget):
         self._change(self._settings.changed(layout=self.layouts.currentData()))
 
     def _without_choices(self) -> TableSettings:
-        names = (*SET_HERE, *(f"{role}_column" for role in ("time", "cell", *GROUPINGS)))
-        return self._settings.changed(**{n: TableSettings.model_fields[n].default for n in names})
+        return self._settings.changed(
+            **{n: TableSettings.model_fields[n].default for n in SET_HERE}
+        )
 
     def _reset(self) -> None:
         self._change(self._without_choices())
-
-
-class RoleBox(QComboBox):
-    """Scrolling the page must not change the role that the pointer happens to pass."""
-
-    def wheelEvent(self, event: Any) -> None:
-        event.ignore()
 
 
 class QuestionBox(QFrame):
@@ -244,9 +240,7 @@ class QuestionBox(QFrame):
 
     def ask(self, questions: Sequence[Question]) -> None:
         """Show the first of these, or hide."""
-        for old in self.buttons.values():
-            old.hide()
-            old.deleteLater()
+        discard(self.buttons.values())
         self.buttons = {}
         self.setVisible(bool(questions))
         if not questions:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -15,6 +16,8 @@ from napari_te.model.progress import Cancelled, Progress
 
 Task = Callable[[Progress], Any]
 POLL_MS = 5
+A_MOMENT = 0.5
+"""In seconds. To show that a shorter task is under way would only flicker, and slow it down."""
 SWITCH_SECONDS = 0.0005
 """Each OpenGL call waits this long for a busy thread; the usual 5 ms stall the canvas."""
 COLLECTIONS_BETWEEN_FULL_ONES = 200
@@ -37,7 +40,8 @@ class Worker(QObject):
     """
 
     progressed = Signal(str, int, int)
-    busy_changed = Signal(bool)
+    busy_changed = Signal()
+    """`busy` or `is_slow` has changed."""
     failed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -46,12 +50,14 @@ class Worker(QObject):
         self._stop = Event()
         self._report = self._shown = ("", 0, 0)
         self._then: Callable[[Any], None] = lambda outcome: None
-        self._must_finish = False
+        self._must_finish = self.is_slow = False
+        """Whether the tasks have been under way for more than a moment."""
+        self._started = 0.0
         self._waiting: list[Callable[[], None]] = []
         self._timer = QTimer(self)
         self._timer.setInterval(POLL_MS)
         self._timer.timeout.connect(self._poll)
-        self._stops = stops = [self._stop]
+        self._stops = stops = [self._stop]  # a destroyed object cannot be asked for it
         self.destroyed.connect(lambda: stops[0].set())
 
     @property
@@ -72,7 +78,7 @@ class Worker(QObject):
         """
         if self.holds_up(partial(self.start, task, then, title, must_finish)):
             return
-        self._must_finish = must_finish
+        self._must_finish, self._started = must_finish, time.monotonic()
         self._stop.set()
         self._stops[0] = self._stop = stop = Event()
         future: Future = Future()
@@ -94,7 +100,7 @@ class Worker(QObject):
 
         Thread(target=work, name="napari-te").start()
         self._timer.start()
-        self.busy_changed.emit(True)
+        self.busy_changed.emit()
 
     def holds_up(self, action: Callable[[], None]) -> bool:
         """Whether a task must finish first. If so, `action` is called after it."""
@@ -107,6 +113,7 @@ class Worker(QObject):
         self._waiting.clear()
         self._stop.set()
         self._finish()
+        self.busy_changed.emit()
 
     def wait(self) -> None:
         """Return when nothing is under way; the GUI keeps running meanwhile."""
@@ -114,9 +121,8 @@ class Worker(QObject):
             _run_events()
 
     def _finish(self) -> None:
-        self._future, self._must_finish = None, False
+        self._future, self._must_finish, self.is_slow = None, False, False
         self._timer.stop()
-        self.busy_changed.emit(False)
 
     def _poll(self) -> None:
         if (future := self._future) is None:
@@ -125,14 +131,21 @@ class Worker(QObject):
             self._shown = self._report
             self.progressed.emit(*self._shown)
         if future.done():
-            waiting, self._waiting = self._waiting, []
-            self._finish()
-            if (error := future.exception()) is None:
-                self._then(future.result())
-            elif not isinstance(error, Cancelled):
-                self.failed.emit(error)
-            for action in waiting:
-                action()
+            self._deliver(future)
+        elif not self.is_slow and time.monotonic() - self._started > A_MOMENT:
+            self.is_slow = True
+            self.busy_changed.emit()
+
+    def _deliver(self, future: Future) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._finish()
+        if (error := future.exception()) is None:
+            self._then(future.result())
+        self.busy_changed.emit()
+        if error is not None and not isinstance(error, Cancelled):
+            self.failed.emit(error)
+        for action in waiting:
+            action()
 
 
 def while_responsive(task: Callable[[], Any]) -> Any:

@@ -250,7 +250,8 @@ def test_a_run_can_be_cancelled_and_lose_its_layers(gui, tiny, tmp_path, monkeyp
     write_experiment(tmp_path / "experiment.toml", tiny)
     gui.drop(tmp_path / "experiment.toml")
     gui.click(gui.panel.run_all, settle=False)
-    gui.wait(started.is_set)
+    assert not gui.panel.cancel.isVisible()  # for a moment
+    gui.wait(lambda: started.is_set() and gui.panel.cancel.isVisible())
     gui.click(gui.panel.cancel)
     assert gui.session.state("cells") == "to do"
     gui.click(gui.panel.run_all, settle=False)

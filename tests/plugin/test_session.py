@@ -1,5 +1,7 @@
 """The session alone, without a viewer."""
 
+import threading
+
 import numpy as np
 import pytest
 from qtpy.QtCore import QObject
@@ -7,7 +9,8 @@ from qtpy.QtCore import QObject
 import napari_te as nte
 from napari_te.model.experiment import Edit, Experiment, Input
 from napari_te.pipeline.curation import StaleEdits
-from napari_te.plugin.session import Cell, Session
+from napari_te.plugin.selection import Cell
+from napari_te.plugin.session import Session
 
 
 @pytest.fixture
@@ -51,6 +54,37 @@ def test_undo_takes_back_one_step_and_leaves_what_was_typed_since(session):
     session.worker.wait()
     assert np.flatnonzero(session.cells.excluded).tolist() == [0]
     assert session.experiment.screen.lags == (2,)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_undo_takes_back_the_same_steps_after_reopening(session, tmp_path):
+    earlier = [session.experiment]
+    for change in (
+        lambda now: now.with_edits(exclusions(session, [0, 1, 2])),
+        lambda now: now.with_options({"keep": "x_peak=-9:"}),
+        lambda now: now.changed(edits=now.edits[::2]),
+    ):
+        earlier.append(change(earlier[-1]))
+        session.apply(earlier[-1])
+    session.save(tmp_path / "out")
+    session.worker.wait()
+    session.new()
+    session.open(tmp_path / "out")
+    session.worker.wait()
+    for expected in earlier[-2::-1]:
+        session.undo()
+        assert session.experiment == expected
+    assert not session.history.can_undo(session.experiment)
+
+
+def test_results_look_stale_only_when_they_are_slow_to_follow(session, qtbot, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr("napari_te.plugin.session.summarised", lambda own: release.wait(9) and own)
+    session.add_edits(exclusions(session, [0]))
+    assert (session.state("traces"), session.shown_state("traces")) == ("stale", "done")
+    qtbot.waitSignal(session.fell_behind).wait()
+    assert session.shown_state("traces") == "stale"
+    release.set()
 
 
 def test_discarded_edits_leave_no_step_to_undo(session):

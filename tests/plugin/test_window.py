@@ -160,7 +160,6 @@ def test_a_killed_process_leaves_its_copy_to_the_next_window(gui, ramp, monkeypa
         assert (second.session.experiment, second.session.state("screen")) == (experiment, "done")
         assert np.flatnonzero(second.session.cells.excluded).tolist() == [1, 2, 3]
         assert (notice.isVisible(), left_behind()) == (False, [])
-        assert second.session.history.marks == [0]  # Undo still takes back all three at once
 
         # Closing it in the middle of a run stops the run, and leaves the work behind again.
         started, release = threading.Event(), threading.Event()

@@ -9,14 +9,14 @@ from qtpy.QtWidgets import QComboBox, QFileDialog, QWidget
 from napari_te.io.drawn_labels import drawings, is_drawn
 from napari_te.io.experiments import LAYER
 from napari_te.model.errors import InputError
-from napari_te.plugin.drawing import Drawing
+from napari_te.plugin.drawing import HandDrawing
 from napari_te.plugin.events import listen
-from napari_te.plugin.forms import Fold, button, form_layout, may_discard, narrow
 from napari_te.plugin.layer_data import DRAWN_IN, placed
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.open_layers import foreign_layers, opener
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.plugin.widgets import Fold, button, form_layout, may_discard, narrow
 from napari_te.report.images import preview
 from napari_te.report.methods import describe_segmenters
 
@@ -33,7 +33,7 @@ class CellsPage(Page):
     def __init__(self, session: Session, link: ViewerLink) -> None:
         super().__init__(session)
         self._link, self._previewed = link, ""
-        self.drawing = Drawing(link.viewer, session)
+        self.drawing = HandDrawing(link.viewer, session)
         self.source = narrow(QComboBox())
         self.source.setToolTip(
             "<p>Regions that you draw, or outlines from another tool, can take the place of ours,"
@@ -163,10 +163,8 @@ class CellsPage(Page):
     def _preview(self) -> None:
         if (field := self.session.field) is None:
             return
-        settings, frame = (
-            self.session.experiment.cells,
-            min(self.session.frame, field.movie.shape[0] - 1),
-        )
+        settings = self.session.experiment.cells
+        frame = min(self.session.frame, field.movie.shape[0] - 1)
 
         def show(found: tuple[np.ndarray, str]) -> None:
             if self.session.field is not field:

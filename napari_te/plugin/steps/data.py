@@ -4,27 +4,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog
 
 from napari_te.io.experiments import LAYER
 from napari_te.io.movies import FORMATS
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Input
-from napari_te.model.reading import GROUPINGS
 from napari_te.model.settings.tables import TableSettings
 from napari_te.pipeline.opening import is_table
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
-from napari_te.plugin.forms import Fold, button, row
+from napari_te.plugin.events import one_shot
 from napari_te.plugin.inputs_table import InputsTable
 from napari_te.plugin.open_layers import chosen_images, opener
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
-from napari_te.plugin.table_preview import TablePreview
+from napari_te.plugin.table_preview import IN_THE_PREVIEW, TablePreview
+from napari_te.plugin.widgets import Fold, button, row
 from napari_te.report.describe import describe_inputs
 
 TYPING_PAUSE_MS = 400
-IN_THE_PREVIEW = ("layout", "roles", *(f"{role}_column" for role in ("time", "cell", *GROUPINGS)))
 
 
 class DataPage(Page):
@@ -70,9 +68,7 @@ class DataPage(Page):
             self.table, buttons, self.locate, self.preview, movie, *self._folds, self.status
         )
         self._attempted: object = None
-        self.timer = QTimer(self)
-        self.timer.setSingleShot(True)
-        self.timer.timeout.connect(self._open)
+        self.timer = one_shot(self, self._open)
         self.preview.shown.connect(self.refresh)
         session.started.connect(self._on_start)
         self.refresh()
@@ -170,8 +166,5 @@ class DataPage(Page):
 
     def _remove(self) -> None:
         experiment, gone = self.session.experiment, self.table.selected_rows()
-        self.session.set_experiment(
-            experiment.changed(
-                inputs=[entry for at, entry in enumerate(experiment.inputs) if at not in gone]
-            )
-        )
+        left = [entry for at, entry in enumerate(experiment.inputs) if at not in gone]
+        self.session.set_experiment(experiment.changed(inputs=left))

@@ -7,8 +7,9 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import GROUPS
-from napari_te.plugin.forms import Form, text_label
+from napari_te.plugin.forms import Form
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import text_label
 from napari_te.plugin.wording import without_flags
 
 
@@ -32,8 +33,8 @@ class Page(QScrollArea):
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        session.edited.connect(self.refresh)
-        session.analysed.connect(self.refresh)
+        for signal in (session.edited, session.analysed, session.fell_behind):
+            signal.connect(self.refresh)
         session.reset.connect(self.forget)
 
     def form(self, group: str, **options: Any) -> Form:
@@ -78,10 +79,12 @@ class Page(QScrollArea):
                 self._shown[group], self.mistake = settings, ""
                 form.show_values(settings)
                 self.reloaded(group)
-        stale = "The settings have changed since this was worked out.\n" * (
-            self.session.state(self.step) == "stale"
-        )
-        self.status.setText(without_flags(self.mistake or self.need() or stale + self.outcome()))
+        if self.isVisible():
+            self.status.setText(without_flags(self.mistake or self.need() or self._news()))
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self.refresh()
 
     def forget(self) -> None:
         """Drop what belonged to the last analysis, such as something typed that is not valid."""
@@ -101,3 +104,7 @@ class Page(QScrollArea):
     def channel_names(self) -> tuple[str, ...]:
         """Of the field in the viewer."""
         return self.session.field.movie.channel_names if self.session.field else ()
+
+    def _news(self) -> str:
+        is_stale = self.session.shown_state(self.step) == "stale"
+        return "The settings have changed since this was worked out.\n" * is_stale + self.outcome()

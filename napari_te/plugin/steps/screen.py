@@ -3,7 +3,7 @@
 from functools import partial
 from html import escape
 
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPushButton
 
 from napari_te.entropy.lag_scan import scan_lags
@@ -12,12 +12,14 @@ from napari_te.model.result import LagScan, Plan
 from napari_te.model.settings.screening import PlanSettings
 from napari_te.pipeline.analysis import Analysis
 from napari_te.plots.diagnostics import draw_lag_scan, draw_power
+from napari_te.plugin.events import one_shot
 from napari_te.plugin.export_dialog import ExportDialog
-from napari_te.plugin.forms import Fold, Form, button, column, row, text_label
+from napari_te.plugin.forms import Form
 from napari_te.plugin.links_view import LinksView
 from napari_te.plugin.plots_dock import PlotsDock
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.plugin.widgets import Fold, button, column, discard, row, text_label
 from napari_te.plugin.wording import without_flags
 from napari_te.report.catalogue import OVERVIEW
 from napari_te.report.one_reporter import Offer, describe_one_reporter, offers
@@ -55,9 +57,7 @@ class ScreenPage(Page):
         self.as_in_paper = form.widgets["as_in_paper"].native  # the one that is not folded away
         form.show_only(form.widgets.keys() - {"as_in_paper"})
         self.as_in_paper.setText("As in the paper")
-        self.timer = QTimer(self)
-        self.timer.setSingleShot(True)
-        self.timer.timeout.connect(self._follow)
+        self.timer = one_shot(self, self._follow)
         form.changed.connect(lambda: self.timer.start(TYPING_PAUSE_MS))
         self.scan = button(
             "How far back does it reach?",
@@ -100,7 +100,7 @@ class ScreenPage(Page):
         self.scan.setEnabled(traces is not None)
         self.status.setText(self.status.text().strip())
         self.status.setVisible(bool(self.status.text()))
-        self.links.show_result(result, session.state("screen") == "stale")
+        self.links.show_result(result, session.shown_state("screen") == "stale")
         self.figure.setVisible(traces is not None and bool(traces.is_kept.any()))
         for part in (self.as_in_paper, self.settings, self._planner):
             part.setVisible(not self._has_one_reporter or bool(self.mistake))
@@ -136,9 +136,7 @@ class ScreenPage(Page):
         self.summary.setText(_with_headings(without_flags(notes)))
         self.notes.setVisible(bool(notes))
         self.notes.set_title("Notes" if self._has_one_reporter else "Notes and reasons")
-        for old in self.offers:
-            old.hide()
-            old.deleteLater()
+        discard(self.offers)
         tip = "Set these reporters and find the links between them. Undo takes it back."
         self.offers = [
             button(offer.title.replace("&", "&&"), tip, partial(self._accept, offer))

@@ -6,11 +6,11 @@ from qtpy.QtWidgets import QComboBox
 
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.plugin.background_region import BackgroundButton
-from napari_te.plugin.forms import Fold, button, narrow
 from napari_te.plugin.layers import ViewerLink
 from napari_te.plugin.reporters import ReporterList
 from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
+from napari_te.plugin.widgets import Fold, button, narrow
 from napari_te.plugin.workbench.window import Workbench
 from napari_te.report.describe import describe_traces
 

@@ -19,8 +19,8 @@ from napari_te.pipeline.analysis import Analysis
 from napari_te.plots.features import draw_distribution, draw_features
 from napari_te.plugin.canvas_link import link_canvas
 from napari_te.plugin.export_dialog import ExportDialog
-from napari_te.plugin.forms import button, column, narrow, row, text_label
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button, column, narrow, row, text_label
 from napari_te.plugin.workbench.gate_canvas import GateCanvas
 from napari_te.plugin.workbench.gate_list import GateList
 from napari_te.plugin.workbench.table import CellTable

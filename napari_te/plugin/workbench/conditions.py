@@ -19,8 +19,8 @@ from napari_te.model.errors import InputError
 from napari_te.model.settings.workbench import parse_pair
 from napari_te.pipeline.arranging import renamed
 from napari_te.plugin.canvas_link import colours_of
-from napari_te.plugin.forms import button, column, row, text_label
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button, column, discard, row, text_label
 
 
 class ConditionsTab(QScrollArea):
@@ -67,10 +67,7 @@ class ConditionsTab(QScrollArea):
         )
         if self._shown == (conditions, colours):
             return
-        for widget in (widget for line in self.lines.values() for widget in line):
-            widget.blockSignals(True)
-            widget.hide()
-            widget.deleteLater()
+        discard(widget for line in self.lines.values() for widget in line)
         self._shown, self.lines = (conditions, colours), {}
         for at, name in enumerate(conditions):
             colour = QColor(colours[name])

@@ -64,7 +64,7 @@ class GateCanvas(Canvas):
         super().paintEvent(event)
         if not self.features or (axes := self._axes()) is None:
             return
-        painter, box, colour = QPainter(self), self._frame(axes), QColor(self.theme.text)
+        painter, box, colour = QPainter(self), self.box_of(axes), QColor(self.theme.text)
         painter.setClipRect(box)
         painter.setPen(colour)
         ticks = self.ticks[np.isfinite(self.ticks)]
@@ -84,11 +84,6 @@ class GateCanvas(Canvas):
     def _axes(self) -> Any:
         """None while the picture is not yet that of `features`."""
         return None if self.drawing is None or self.busy else self.drawing.figure.axes[0]
-
-    def _frame(self, axes: Any) -> QRectF:
-        limits = np.transpose([axes.get_xlim(), axes.get_ylim()])
-        (left, bottom), (right, top) = self.to_widget(axes, limits)
-        return QRectF(left, top, right - left, bottom - top)
 
     def _outline(self, axes: Any) -> list[QPointF]:
         if self.gate is None or self.gate.features != self.features:
@@ -110,7 +105,7 @@ class GateCanvas(Canvas):
 
     def _to_data(self, axes: Any, places: np.ndarray) -> tuple[tuple[float, float], ...]:
         """With no more digits than a pixel tells apart."""
-        box = self._frame(axes)
+        box = self.box_of(axes)
         shares = (places - [box.left(), box.bottom()]) / [box.width(), -box.height()]
         to_data = axes.transAxes + axes.transData.inverted()
         points = to_data.transform(shares)

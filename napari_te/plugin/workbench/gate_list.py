@@ -9,8 +9,8 @@ from napari_te.model.errors import InputError
 from napari_te.model.experiment import picks_among
 from napari_te.model.settings.workbench import GateSettings
 from napari_te.pipeline.excluding import unpicked
-from napari_te.plugin.forms import button
 from napari_te.plugin.session import Session
+from napari_te.plugin.widgets import button, discard
 
 TITLES = {"keep": "Keep only", "exclude": "Exclude", "groups": "Group"}
 
@@ -34,10 +34,7 @@ class GateList(QWidget):
         gates, n_picked = experiment.gates, len(picks_among(experiment.edits))
         if (gates, n_picked) == self._shown:
             return
-        for widget in (widget for line in self.lines for widget in line):
-            widget.blockSignals(True)
-            widget.hide()
-            widget.deleteLater()
+        discard(widget for line in self.lines for widget in line)
         self._shown, self.lines = (gates, n_picked), []
         for setting, title in TITLES.items():
             for text in getattr(gates, setting):

@@ -7,9 +7,10 @@ from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_te.model.errors import InputError
 from napari_te.model.settings.workbench import FeatureSettings
-from napari_te.plugin.forms import Form, button, column
+from napari_te.plugin.forms import Form
 from napari_te.plugin.session import Session
 from napari_te.plugin.wheel import guard_wheel
+from napari_te.plugin.widgets import button, column
 from napari_te.plugin.workbench.cells import CellsTab
 from napari_te.plugin.workbench.conditions import ConditionsTab
 
