@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import CenteredNorm
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import LINK, Result
@@ -15,6 +14,8 @@ from napari_te.plots.courses import (
     default_rows,
     direction_name,
     distinct,
+    entropy_label,
+    lags_name,
     main_rows,
     record_rows,
     rows_with,
@@ -23,9 +24,11 @@ from napari_te.plots.courses import (
     with_few_cells,
 )
 from napari_te.plots.drawing import Drawing, Entry, short
+from napari_te.plots.marks import keys_of
 
 MAX_LINKS = 4
-LANE = 0.07
+BAR_HEIGHT = 0.07
+"""Of a panel, for each condition's periods that differ."""
 
 
 def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None = None) -> None:
@@ -52,7 +55,7 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
         for link in links[:MAX_LINKS]
     ]
     titles = [
-        direction_name(*link[:2]) + ", lags ({}, {})".format(*link[2:]) * bool(usual_lags(result))
+        direction_name(*link[:2]) + f", {lags_name(*link[2:])}" * bool(usual_lags(result))
         for link in links[:MAX_LINKS]
     ]
     label = f"TE less that of “{short(reference)}”"
@@ -60,17 +63,13 @@ def draw_comparison(drawing: Drawing, result: Result, rows: pd.DataFrame | None 
         entries = _draw_heat_maps(drawing, result, differences, titles, label)
     else:
         grid = drawing.panels(2, len(titles), sharex=True, sharey="row")
-        for column, title in enumerate(titles):
-            drawing.label(
-                grid[0, column], y=f"TE ({result.settings.unit})" * (not column), title=title
-            )
-            drawing.label(grid[1, column], y=label * (not column))
+        for column, (above, below) in enumerate(grid.T):
+            drawing.label(above, y=entropy_label(result) * (not column), title=titles[column])
+            drawing.label(below, y=label * (not column))
         use_time(drawing, grid, result)
         _draw_courses(drawing, grid[0], result, rows, links)
         _draw_differences(drawing, grid[1], differences, conditions)
-        entries = _entries(drawing, result, conditions) + [crowding.few_entry(drawing)] * int(
-            rows["few"].any()
-        )
+        entries = _entries(drawing, result, conditions, rows["few"].any())
     record_rows(drawing, pd.concat(differences).drop(columns="few"))
     differs = Line2D([], [], lw=3, color=drawing.theme.text), "a period that differs"
     cut = (None, f"first {MAX_LINKS} of {len(links)} links")
@@ -83,7 +82,7 @@ def _differences(pairs: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """With `few`, where either side has few cells."""
     few = set(distinct(rows[rows["few"]], [*COURSE, "time"]))
     own, other = (
-        [key in few for key in pairs[[side, *LINK, "time"]].itertuples(index=False, name=None)]
+        [key in few for key in keys_of(pairs, [side, *LINK, "time"])]
         for side in ("condition", "reference")
     )
     return pairs.assign(few=np.logical_or(own, other))
@@ -115,30 +114,27 @@ def _draw_differences(
     for axes, own in zip(panels, differences, strict=True):
         axes.axhline(0, color=drawing.theme.text, lw=0.6)
         for lane, (condition, course) in enumerate(own.groupby("condition", sort=False)):
-            x, colour = (
-                course["time"].to_numpy() * drawing.time_factor,
-                drawing.theme.condition(condition),
-            )
+            x = course["time"].to_numpy() * drawing.time_factor
+            colour = drawing.theme.condition(condition)
             few, band = course["few"].to_numpy(), (course["ci_low"], course["ci_high"])
-            axes.fill_between(x, *band, where=~few, color=colour, alpha=0.18, lw=0)
+            axes.fill_between(x, *band, where=~few, color=colour, alpha=crowding.BAND, lw=0)
             crowding.plot_course(
                 axes, x, course["difference"].to_numpy(), few, color=colour, lw=1.2
             )
-            bar = np.where(course["different"], 1 - LANE * (lane + 0.5), np.nan)
+            bar = np.where(course["different"], 1 - BAR_HEIGHT * (lane + 0.5), np.nan)
             style = {"marker": "s", "ms": 2, "lw": 3, "transform": axes.get_xaxis_transform()}
             axes.add_artist(Line2D(x, bar, color=colour, **style))
     sound = pd.concat(differences).query("~few")
     low, high = crowding.limits_of(sound[["ci_low", "ci_high"]].to_numpy(), 0)
-    panels[0].set_ylim(low, low + (high - low) / (1 - LANE * len(conditions)))
+    panels[0].set_ylim(low, low + (high - low) / (1 - BAR_HEIGHT * len(conditions)))
 
 
-def _entries(drawing: Drawing, result: Result, conditions: list[str]) -> list[Entry]:
-    ink, interval = drawing.theme.text, f"{100 * result.settings.confidence:g}% interval"
-    return [
-        *(crowding.condition_entry(drawing, c, condition_name(c, result)) for c in conditions),
-        *[(Line2D([], [], color=ink, lw=0.5), "one replicate")] * (result.replicates is not None),
-        (Patch(color=ink, alpha=0.18, lw=0), interval),
-    ]
+def _entries(drawing: Drawing, result: Result, conditions: list[str], has_few: bool) -> list[Entry]:
+    entries = [crowding.condition_entry(drawing, c, condition_name(c, result)) for c in conditions]
+    if result.replicates is not None:
+        entries.append((Line2D([], [], color=drawing.theme.text, lw=0.5), "one replicate"))
+    entries.append(crowding.interval_entry(drawing, result.settings.confidence))
+    return [*entries, crowding.few_entry(drawing)] if has_few else entries
 
 
 def _draw_heat_maps(
@@ -162,9 +158,8 @@ def _draw_heat_maps(
         )
         for row, found in enumerate(differs.eq(True).to_numpy()):
             axes.axhspan(row + 0.15, row + 0.52, color=drawing.theme.background, lw=0, zorder=2)
-            edges = crowding.edges_of(x)[
-                np.flatnonzero(np.diff(found, prepend=False, append=False))
-            ]
+            changes = np.flatnonzero(np.diff(found, prepend=False, append=False))
+            edges = crowding.edges_of(x)[changes]
             spans = [(left, right - left) for left, right in edges.reshape(-1, 2)]
             axes.broken_barh(spans, (row + 0.2, 0.2), color=drawing.theme.text, lw=0, zorder=3)
     drawing.colour_bar(image, grid, f"{label} ({result.settings.unit})")

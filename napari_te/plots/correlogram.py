@@ -6,12 +6,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
-from matplotlib.patches import Patch
 
 from napari_te.model.errors import InputError
 from napari_te.model.result import Result
 from napari_te.plots.courses import DIRECTION, condition_name, distinct, main_rows
-from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, condition_entry, draw_heat, name_rows
+from napari_te.plots.crowding import (
+    BAND,
+    MAX_BANDS,
+    MAX_LINES,
+    condition_entry,
+    draw_heat,
+    interval_entry,
+    name_rows,
+)
 from napari_te.plots.drawing import Drawing, Entry, short
 
 MAX_PAIRS = 3
@@ -36,7 +43,7 @@ def plot_correlogram(
     """One condition's line, with its interval."""
     lag, low, high = (course[name] for name in ("lag", f"{stage}_low", f"{stage}_high"))
     if band:
-        axes.fill_between(lag, low, high, color=style["color"], alpha=0.18, lw=0)
+        axes.fill_between(lag, low, high, color=style["color"], alpha=BAND, lw=0)
     axes.plot(lag, course[stage], marker=".", ms=3 * band, lw=1.2, **style)
 
 
@@ -61,10 +68,8 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
     most = int(np.clip(drawing.size[1] // LOWEST_ROW, 1, MAX_PAIRS))
     pairs = correlograms_of(result, main_rows(result, rows, most)[0] if count > most else rows)
     grid, theme = drawing.panels(len(pairs), len(STAGES)), drawing.theme
-    names, as_rows = (
-        [condition_name(own, result) for own in conditions],
-        len(conditions) > MAX_LINES,
-    )
+    names = [condition_name(own, result) for own in conditions]
+    as_rows = len(conditions) > MAX_LINES
     for row, (pair, own) in enumerate(pairs):
         drawing.record(own.copy)
         for column, (stage, title) in enumerate(STAGES.items()):
@@ -86,7 +91,6 @@ def draw_correlograms(drawing: Drawing, result: Result, rows: pd.DataFrame | Non
     elif result.links["condition"].nunique() > 1:
         entries += [condition_entry(drawing, *own) for own in zip(conditions, names, strict=True)]
     if len(conditions) <= MAX_BANDS:
-        interval = f"{100 * result.settings.confidence:g}% interval"
-        entries.append((Patch(color=theme.text, alpha=0.18, lw=0), interval))
+        entries.append(interval_entry(drawing, result.settings.confidence))
     cut = (None, f"the clearest {len(pairs)} of {count} pairs")
     drawing.legend(entries + [cut] * (len(pairs) < count))

@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from napari_te.model.result import LANE, LINK, Result
+from napari_te.model.rungs import RUNGS
 from napari_te.plots import marks
-from napari_te.plots.crowding import are_few, condition_entry, few_entry, plot_course
+from napari_te.plots.crowding import (
+    BAND,
+    are_few,
+    condition_entry,
+    few_entry,
+    interval_entry,
+    plot_course,
+)
 from napari_te.plots.drawing import Drawing, Entry, short
 
 COURSE = ["condition", *LINK]
@@ -29,7 +36,7 @@ def usual_lags(result: Result) -> tuple[int, int] | None:
     table = result.table
     if len(distinct(table, LINK)) == len(distinct(table, DIRECTION)):
         return None
-    calls = table.groupby(LAGS)[marks.RUNGS].sum().sum(axis=1)
+    calls = table.groupby(LAGS)[RUNGS].sum().sum(axis=1)
     return calls.index[0] if result.settings.as_in_paper else calls.idxmax()
 
 
@@ -57,7 +64,7 @@ def main_directions(
     directions = distinct(rows, DIRECTION)
     if len(directions) <= most:
         return directions, []
-    calls = result.periods.groupby(DIRECTION)[marks.RUNGS].sum()
+    calls = result.periods.groupby(DIRECTION)[RUNGS].sum()
     ranks = {direction: tuple(own) for direction, own in calls.iterrows()}
     best = sorted(directions, key=lambda own: ranks.get(own, ()), reverse=True)[:most]
     best = [own for own in best if any(ranks.get(own, ()))] or best
@@ -76,6 +83,16 @@ def main_rows(result: Result, rows: pd.DataFrame, most: int) -> tuple[pd.DataFra
 def direction_name(source: str, target: str) -> str:
     """Such as "SOS → RAF"."""
     return f"{short(source)} → {short(target)}"
+
+
+def lags_name(source_lag: int, target_lag: int) -> str:
+    """Such as "lags (2, 1)"."""
+    return f"lags ({source_lag}, {target_lag})"
+
+
+def entropy_label(result: Result) -> str:
+    """For an axis. It is never broken."""
+    return f"TE\N{NO-BREAK SPACE}({result.settings.unit})"
 
 
 def condition_name(condition: object, result: Result) -> str:
@@ -165,13 +182,12 @@ class Courses:
             own = dict(zip(self._apart, series, strict=True))
             names = [direction_name(own["source"], own["target"])] if "source" in own else []
             if "source_lag" in own and len(lags) > 1 and usual_lags(result):
-                names.append(f"lags ({own['source_lag']}, {own['target_lag']})")
+                names.append(lags_name(own["source_lag"], own["target_lag"]))
             entries.append((Line2D([], [], **self._line(at, not self._hued)), ", ".join(names)))
         if len(lags) == 1 and usual_lags(result):
-            entries.append((None, "lags ({}, {})".format(*lags[0])))
+            entries.append((None, lags_name(*lags[0])))
         if self._estimate == "te":
-            interval = f"{100 * result.settings.confidence:g}% interval"
-            entries.append((Patch(color=ink, alpha=0.18, lw=0), interval))
+            entries.append(interval_entry(drawing, result.settings.confidence))
         return [
             *entries,
             (Line2D([], [], ls=":", lw=1, color=ink), "threshold"),
@@ -201,7 +217,7 @@ class Courses:
             for name in (self._estimate, self._threshold, "ci_low", "ci_high")
         )
         if self._estimate == "te":
-            alpha = 0.18 if is_clear else 0.07
+            alpha = BAND if is_clear else 0.07
             axes.fill_between(x, low, high, where=~few, color=colour, alpha=alpha, lw=0)
         is_dense = len(x) > MAX_DOTS
         style: Any = {

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from napari_te.model.timegrid import usual_interval
 from napari_te.plots.drawing import Drawing, Entry, short
@@ -15,8 +16,11 @@ MAX_BANDS = 3
 MAX_LINES = 8
 """More smooth lines than this cannot be told apart by colour."""
 FEW_SHARE, ENOUGH_CELLS = 0.4, 50
-FAINT = 0.3
+FAINT, BAND = 0.3, 0.18
+"""The opacity of a line where there are few cells, and of an interval."""
 SMALLEST_FONT = 5.5
+ROWS_FOR_LIMITS = 2000
+"""Of more rows, an even sample sets the scale, which is quicker."""
 
 
 def are_few(counts: np.ndarray) -> np.ndarray:
@@ -44,6 +48,11 @@ def few_entry(drawing: Drawing) -> Entry:
 def condition_entry(drawing: Drawing, condition: str, label: str) -> Entry:
     """A line in a condition's colour."""
     return Line2D([], [], color=drawing.theme.condition(condition), lw=2), label
+
+
+def interval_entry(drawing: Drawing, confidence: float) -> Entry:
+    """The legend's word on the band around an estimate."""
+    return Patch(color=drawing.theme.text, alpha=BAND, lw=0), f"{100 * confidence:g}% interval"
 
 
 def panels_for(drawing: Drawing, count: int, rows_each: int = 0, **options: Any) -> np.ndarray:
@@ -98,7 +107,7 @@ def name_rows(
 
 def limits_of(values: np.ndarray, outside: float) -> tuple[float, float]:
     """What holds all but a share of the known values at each end."""
-    sample = values[:: len(values) // 2000 + 1]
+    sample = values[:: len(values) // ROWS_FOR_LIMITS + 1]
     if not len(known := sample[np.isfinite(sample)]):
         return 0, 1
     low, high = np.quantile(known, [outside, 1 - outside])

@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 
 from napari_te.model.measurements import Calibration
 from napari_te.model.result import LagScan, Plan, Scatter
+from napari_te.model.rungs import WORDS
 from napari_te.plots.courses import direction_name
 from napari_te.plots.crowding import condition_entry, panels_for
 from napari_te.plots.drawing import Drawing, short
 from napari_te.plots.entropy import MAX_DIRECTIONS
-from napari_te.plots.marks import WORDS
 
 
 def draw_scatter(drawing: Drawing, scatter: Scatter, condition: str) -> None:
@@ -51,9 +51,7 @@ def draw_lag_scan(drawing: Drawing, scan: LagScan) -> None:
         y = f"TE in the clearest period ({scan.unit})" * (at % grid.shape[1] == 0)
         drawing.label(axes, "Frames looked back", y, direction_name(*direction))
     conditions = scan.table["condition"].unique()
-    named = [condition_entry(drawing, own, short(own)) for own in conditions] * (
-        len(conditions) > 1
-    )
+    named = [condition_entry(drawing, own, short(own)) for own in conditions if len(conditions) > 1]
     drawing.legend([*named, (Line2D([], [], color=drawing.theme.text, **ring), "stops growing")])
     drawing.record(scan.table.copy)
 
@@ -62,12 +60,13 @@ def draw_power(drawing: Drawing, plan: Plan) -> None:
     """The chance of a call against the number of cells."""
     axes = drawing.panels()[0, 0]
     entries = []
-    for at, (verdict, cells) in enumerate(
-        {"significant": plan.cells, "directed": plan.cells_directed}.items()
+    for verdict, cells, dashes in (
+        ("significant", plan.cells, "-"),
+        ("directed", plan.cells_directed, "--"),
     ):
         if cells is not None:
             curve = plan.curve["cells"], 100 * plan.curve[verdict]
-            (line,) = axes.plot(*curve, ("-", "--")[at], color=drawing.theme.text)
+            (line,) = axes.plot(*curve, dashes, color=drawing.theme.text)
             axes.plot(cells, 100 * plan.power, "o", color=drawing.theme.text)
             entries.append((line, f"{WORDS[verdict]}: {cells:,} cells"))
     axes.axhline(100 * plan.power, color=drawing.theme.text, lw=0.8, ls=":")
@@ -82,15 +81,8 @@ def draw_calibrations(drawing: Drawing, fits: Sequence[Calibration]) -> None:
     columns = min(len(fits), 4)
     grid = drawing.panels(-(-len(fits) // columns), columns)
     for axes, fit in zip(grid.flat, fits, strict=False):
-        axes.plot(
-            fit.own[fit.used],
-            fit.other[fit.used],
-            "o",
-            ms=4,
-            mew=0,
-            alpha=0.7,
-            color=drawing.theme.muted,
-        )
+        used = fit.own[fit.used], fit.other[fit.used]
+        axes.plot(*used, "o", ms=4, mew=0, alpha=0.7, color=drawing.theme.muted)
         axes.plot(fit.own[~fit.used], fit.other[~fit.used], "x", ms=5, color=drawing.theme.text)
         axes.plot([0, fit.own.max()], [0, fit.slope * fit.own.max()], color=drawing.theme.text)
         outliers = f", × {(~fit.used).sum()} left out" * (not fit.used.all())

@@ -10,10 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import ArrowStyle, FancyArrowPatch
 
 from napari_te.model.result import Result
+from napari_te.model.rungs import RUNGS, WORDS
 from napari_te.plots.courses import DIRECTION, condition_name
 from napari_te.plots.crowding import MAX_BANDS
 from napari_te.plots.drawing import Drawing, Entry, short
-from napari_te.plots.marks import RUNGS, SIGNS, WORDS, found_periods
+from napari_te.plots.marks import SIGNS, found_periods
 
 STROKES: dict[str, dict[str, Any]] = {
     "directed": {"lw": 2.6, "ls": "-"},
@@ -32,7 +33,9 @@ def diagram_height(result: Result) -> float:
     title = TITLE_HEIGHT * (count > 1)
     if result.links["source"].nunique() > 2:
         return RING_HEIGHT + title + TITLE_HEIGHT
-    return (PAIR_HEIGHT + title) * {1: 1, 2: 1, MAX_BANDS: MAX_BANDS}.get(count, 1.5)
+    # Two fit side by side. The one that counts many conditions has more lines of words.
+    rows = 1 if count <= 2 else count if count <= MAX_BANDS else 1.5
+    return (PAIR_HEIGHT + title) * rows
 
 
 def draw_diagram(
@@ -52,12 +55,7 @@ def draw_diagram(
     for axes, own in zip(grid.flat, sets, strict=True):
         axes.set_axis_off()
         axes.set(xlim=(-room[0] / 2, room[0] / 2), ylim=(-room[1] / 2, room[1] / 2))
-        half = (
-            np.minimum(room - [0, TITLE_HEIGHT * titled], [WIDEST, 0.65 * min(room[0], WIDEST)]) / 2
-        )
-        half[1] = (
-            min(room[1] - TITLE_HEIGHT * titled, 1.44 * PAIR_HEIGHT) / 2 if is_pair else half[1]
-        )
+        half = _extent(room[0], room[1] - TITLE_HEIGHT * titled, is_pair) / 2
         colour = drawing.theme.condition(own[0]) if len(own) == 1 else drawing.theme.text
         if titled:
             name = condition_name(own[0], result) if len(own) == 1 else f"{len(own)} conditions"
@@ -70,16 +68,9 @@ def draw_diagram(
             ends = _between(places[pair], boxes[pair])
             _draw_link(drawing, axes, rows, ends, colour, len(own) > 1, is_pair, details or {})
         if is_pair and found.empty:
-            is_tested = (
-                result.links["p_adjusted"][result.links["condition"].isin(own)].notna().any()
-            )
-            _write(
-                drawing,
-                axes,
-                (0, 0),
-                "no link found" if is_tested else "not tested",
-                color=drawing.theme.muted,
-            )
+            p = result.links["p_adjusted"][result.links["condition"].isin(own)]
+            words = "no link found" if p.notna().any() else "not tested"
+            _write(drawing, axes, (0, 0), words, color=drawing.theme.muted)
     if not is_pair:
         ink, reached = drawing.theme.text, [own for own in RUNGS if own in set(periods["rung"])]
         entries: list[Entry] = [
@@ -89,14 +80,15 @@ def draw_diagram(
     drawing.record(lambda: result.links.loc[periods.index])
 
 
+def _extent(width: float, height: float, is_pair: bool) -> np.ndarray:
+    """What a diagram takes of this room. In a large one, its arrows would be too long to follow."""
+    width = min(width, WIDEST)
+    return np.array([width, min(height, 1.44 * PAIR_HEIGHT if is_pair else 0.65 * width)])
+
+
 def _write(drawing: Drawing, axes: Axes, place: Any, text: str, **style: Any) -> None:
-    axes.text(
-        place[0],
-        place[1],
-        text,
-        in_layout=False,
-        **drawing.small | {"ha": "center", "va": "center"} | style,
-    )
+    style = drawing.small | {"ha": "center", "va": "center"} | style
+    axes.text(place[0], place[1], text, in_layout=False, **style)
 
 
 def _draw_reporters(
@@ -141,10 +133,8 @@ def _draw_link(
     """Of several conditions, it has the rung that most of those with a link reach."""
     (start, end, side), ranks = ends, periods["rung"].map(RUNGS.index)
     best = ranks.groupby(periods["condition"])
-    rung, highest = (
-        RUNGS[sorted(best.min())[best.ngroups // 2]],
-        periods[ranks == best.transform("min")],
-    )
+    rung = RUNGS[sorted(best.min())[best.ngroups // 2]]
+    highest = periods[ranks == best.transform("min")]
     drawn = highest[highest["rung"] == rung]
     longest = (drawn["end"] - drawn["start"]).idxmax()
     _draw_arrow(axes, start, end, rung, set(drawn["sign"]), colour)

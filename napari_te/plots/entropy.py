@@ -17,6 +17,8 @@ from napari_te.plots.courses import (
     direction_name,
     distinct,
     drawn_columns,
+    entropy_label,
+    lags_name,
     main_directions,
     main_rows,
     record_rows,
@@ -24,17 +26,13 @@ from napari_te.plots.courses import (
     use_time,
     with_few_cells,
 )
-from napari_te.plots.crowding import (
-    MAX_BANDS,
-    draw_heat,
-    limits_of,
-    name_rows,
-    panels_for,
-)
+from napari_te.plots.crowding import MAX_BANDS, draw_heat, limits_of, name_rows, panels_for
 from napari_te.plots.drawing import Drawing, Entry
 
 MAX_DIRECTIONS, MAX_OVERLAID = 6, 4
 MAX_LAGS, MAX_LANES = 5, 30
+POINTS_OF_A_BAR = 40
+"""So many points along a bar take a click."""
 SMALLEST_PANEL = 3
 """In square inches; a long movie needs more."""
 
@@ -52,7 +50,7 @@ def draw_entropy(
     if rows["condition"].nunique() > MAX_BANDS:
         return _draw_heat_maps(drawing, result, rows, directions, paper_marks, remarks)
     grid = panels_for(drawing, len(directions), sharex=True, sharey=True)
-    names, unit = [direction_name(*own) for own in directions], _te(result)
+    names, unit = [direction_name(*own) for own in directions], entropy_label(result)
     fit = max(map(drawing.width_of, names)) < 0.9 * drawing.room(grid[0, 0])[1]
     for at, (axes, name) in enumerate(zip(grid.flat, names, strict=False)):
         if grid.shape[1] == 1 and fit:
@@ -81,7 +79,7 @@ def draw_by_condition(
     several = result.table["condition"].nunique() > 1
     for at, (axes, condition) in enumerate(zip(grid.flat, conditions, strict=False)):
         title = condition_name(condition, result) * several
-        drawing.label(axes, y=_te(result) * (at % grid.shape[1] == 0), title=title)
+        drawing.label(axes, y=entropy_label(result) * (at % grid.shape[1] == 0), title=title)
     use_time(drawing, grid, result)
     rows, remarks = main_rows(result, rows, MAX_OVERLAID)
     courses = Courses(drawing, result, rows, paper_marks, LINK)
@@ -100,7 +98,7 @@ def draw_lag_grid(
     rows = rows[rows["condition"].isin(conditions[:MAX_BANDS])]
     grid = drawing.panels(len(down), len(across), sharex=True, sharey=True)
     for (j, i), axes in np.ndenumerate(grid):
-        name = f"target lag {down[j]}" + f"\n{_te(result)}" * (j == len(down) // 2)
+        name = f"target lag {down[j]}" + f"\n{entropy_label(result)}" * (j == len(down) // 2)
         drawing.label(axes, y=name * (i == 0), title=f"source lag {across[i]}" * (j == 0))
     use_time(drawing, grid, result)
     rows, remarks = main_rows(result, rows, MAX_OVERLAID)
@@ -119,10 +117,8 @@ def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = 
     in_one = len(conditions) == 1 or len(distinct(rows, LANE)) <= MAX_DIRECTIONS
     directions, remarks = main_directions(result, rows, MAX_LANES if in_one else MAX_DIRECTIONS)
     if in_one:
-        grid, lanes = (
-            drawing.panels(),
-            [[(name, *own) for name in conditions for own in directions]],
-        )
+        grid = drawing.panels()
+        lanes = [[(name, *own) for name in conditions for own in directions]]
         several = len(conditions) > 1
         names = [f"{own[0]}: " * several + direction_name(*own[1:]) for own in lanes[0]]
     else:
@@ -139,10 +135,6 @@ def draw_timeline(drawing: Drawing, result: Result, rows: pd.DataFrame | None = 
     nothing: list[Entry] = [(None, "No link was found")] * periods.empty
     drawing.legend(marks.rung_entries(drawing, periods) + nothing + remarks)
     drawing.record(lambda: result.links.loc[periods.index])
-
-
-def _te(result: Result) -> str:
-    return f"TE\xa0({result.settings.unit})"
 
 
 def _grid_of_directions(drawing: Drawing, directions: list[tuple], rows: int) -> np.ndarray:
@@ -167,9 +159,9 @@ def _draw_lanes(
     inches = np.ptp(offsets) * drawing.room(axes)[1] / len(lanes)
     heights, worded = (y + offsets[0], y + offsets[1]), inches > 0.75 * drawing.line_height
     marks.draw_bars(drawing, axes, own, colours, heights, axes.transData, worded)
-    along = np.linspace(own["left"], own["right"], 40, axis=1) * drawing.time_factor
-    points = np.stack([along.ravel(), np.repeat(y + np.mean(offsets), 40)], axis=1)
-    drawing.targets.append((axes, "link", points, np.repeat(own.index.to_numpy(), 40)))
+    along = np.linspace(own["left"], own["right"], POINTS_OF_A_BAR, axis=1) * drawing.time_factor
+    points = np.stack([along.ravel(), np.repeat(y + np.mean(offsets), POINTS_OF_A_BAR)], axis=1)
+    drawing.targets.append((axes, "link", points, np.repeat(own.index.to_numpy(), POINTS_OF_A_BAR)))
 
 
 def _draw_heat_maps(
@@ -189,7 +181,7 @@ def _draw_heat_maps(
     for at, (axes, direction) in enumerate(zip(grid.flat, directions, strict=False)):
         own = rows_with(rows, DIRECTION, direction)
         if len(lags := distinct(own, LAGS)) > 1:
-            remarks = [*remarks, (None, "lags ({}, {})".format(*lags[0]))]
+            remarks = [*remarks, (None, lags_name(*lags[0]))]
         record_rows(drawing, own := rows_with(own, LAGS, lags[0]))
         for condition, course in own.groupby("condition", sort=False):
             row, few = conditions.index(condition), with_few_cells(course)
@@ -206,7 +198,7 @@ def _draw_heat_maps(
         for row in range(len(conditions)):
             axes.axhspan(row + 0.05, row + 0.52, color=theme.background, lw=0, zorder=2)
         _draw_lanes(drawing, axes, periods, [(c, *direction) for c in conditions], (0.09, 0.38))
-    drawing.colour_bar(image, grid, _te(result))
+    drawing.colour_bar(image, grid, entropy_label(result))
     name_rows(drawing, grid, [condition_name(own, result) for own in conditions])
     blank: list[Entry] = [(None, "blank: few cells")] * bool(has_few)
     drawing.legend([*marks.rung_entries(drawing, periods), *blank, *dict.fromkeys(remarks)])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from napari_te.entropy.replicates import replicate_means
 from napari_te.model.cell_table import find_feature, numbers_of
 from napari_te.model.errors import InputError
 from napari_te.model.gates import GATED
+from napari_te.plots.crowding import MAX_LINES
 from napari_te.plots.drawing import Drawing, Entry, short
 
 MOST_FEATURES, MOST_COLUMNS = 12, 3
@@ -40,59 +42,21 @@ def draw_features(
     kept = cells[cells["excluded"] == ""]
     if not (conditions := [name for name in conditions if name in set(kept["condition"])]):
         raise InputError("No cell is kept, so there is nothing to draw. See the exclusions.")
-    across = min(len(features), MOST_COLUMNS if len(conditions) <= 8 else 1)
+    across = min(len(features), MOST_COLUMNS if len(conditions) <= MAX_LINES else 1)
     most = min(across * max(int((drawing.size[1] - AXIS_INCHES) / LOWEST_ROW), 1), MOST_FEATURES)
-    cut: list[Entry] = [(None, f"first {most} of {len(features)} features")] * (
-        len(features) > most
-    )
+    cut: Entry = (None, f"first {most} of {len(features)} features")
+    remarks = [cut] * (len(features) > most)
     features = [find_feature(name, cells.columns) for name in features[:most]]
     grid = drawing.panels(-(-len(features) // across), across, sharex=True)
-    replicates = [name for name in kept["replicate"].unique() if name]
-    has_outliers = False
-    for axes, feature in zip(grid.flat, features, strict=False):
-        factor, label = feature_axis(feature, clock)
-        drawing.label(axes, y=label)
-        values, means = numbers_of(cells, feature) * factor, replicate_means(cells, feature)
-        limits = _usual_range(values[kept.index], kept["condition"], means["mean"] * factor)
-        for at, name in enumerate(conditions):
-            rows = kept.index[kept["condition"] == name].to_numpy()
-            rows = rows[np.isfinite(values[rows])]
-            if len(rows):
-                colour, shown = drawing.theme.condition(name), values.clip(*limits)
-                _draw_cells(drawing, axes, at, rows, shown, colour, MOST_DOTS // len(conditions))
-                for marker, side in (("v", values < shown), ("^", values > shown)):
-                    if len(beyond := rows[side[rows]]):
-                        axes.plot(at, shown[beyond[0]], marker, color=colour, ms=5)
-                        has_outliers = True
-                _draw_replicates(drawing, axes, at, means.loc[name, "mean"] * factor, replicates)
-        if not len(known := values[kept.index][np.isfinite(values[kept.index])]):
-            axes.text(
-                0.5, 0.5, "no cell has one", ha="center", transform=axes.transAxes, **drawing.small
-            )
-            axes.set_yticks([])
-        elif not np.ptp(known):  # one value has no scale of its own
-            axes.set_ylim(sorted((0, 1.2 * known[0] or 1)))
+    panels, has_outliers = list(grid.flat[: len(features)]), False
+    for axes, feature in zip(panels, features, strict=True):
+        has_outliers |= _draw_feature(drawing, axes, cells, kept, feature, conditions, clock)
         if comparison is not None:
             _write_tests(drawing, axes, comparison[comparison["feature"] == feature], conditions)
     for axes in grid.flat[len(features) :]:
         axes.set_visible(False)
-    room = (drawing.size[0] / across - AXIS_INCHES) / len(conditions)
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    is_crowded = max(drawing.width_of(short(name)) for name in conditions) > room
-    for axes in grid.flat[: len(features)]:
-        style: dict = slant if is_crowded else {}
-        axes.set_xticks(range(len(conditions)), map(short, conditions), parse_math=False, **style)
-        axes.set_xlim(-0.6, len(conditions) - 0.4)
-    for axes in grid.flat[max(len(features) - across, 0) : len(features)]:
-        axes.tick_params(labelbottom=len(conditions) > 1)
-    text = drawing.theme.text
-    entries = [(Line2D([], [], color=text, lw=0, marker=".", alpha=0.5), "cell")]
-    if has_outliers:
-        entries.append((Line2D([], [], color=text, lw=0, marker="^", ms=4), "cells off the scale"))
-    if replicates:
-        entries.append((Line2D([], [], color=text, lw=0, marker="o", mfc="none"), "replicate"))
-    entries.append((Line2D([], [], color=text, lw=2), f"mean{' of these' * bool(replicates)}"))
-    drawing.legend([*entries, *cut])
+    _name_conditions(drawing, panels, across, conditions)
+    drawing.legend(_entries(drawing, has_outliers, bool(_replicates(kept))) + remarks)
     drawing.record(lambda: _numbers(kept, features, conditions, clock))
 
 
@@ -107,10 +71,8 @@ def draw_distribution(
     axes, reasons = drawing.panels()[0, 0], cells["excluded"]
     values = np.array([numbers_of(cells, name) for name in features])
     known = np.isfinite(values).all(axis=0)
-    gated, kept = (
-        known & reasons.str.startswith(GATED).to_numpy(),
-        known & (reasons == "").to_numpy(),
-    )
+    gated = known & reasons.str.startswith(GATED).to_numpy()
+    kept = known & (reasons == "").to_numpy()
     if not (shown := gated | kept).any():
         raise InputError(f"No kept cell has {' and '.join(features)}.")
     labels = [feature_axis(name, (1, time_unit))[1] for name in features]
@@ -144,6 +106,72 @@ def feature_axis(name: str, clock: Clock) -> tuple[float, str]:
     if re.search("_auc(_after_.*)?$", name):
         return factor, words.replace(" auc", " AUC") + f" (× {unit})" * bool(unit)
     return 1, words
+
+
+def _draw_feature(
+    drawing: Drawing,
+    axes: Axes,
+    cells: pd.DataFrame,
+    kept: pd.DataFrame,
+    feature: str,
+    conditions: Sequence[str],
+    clock: Clock,
+) -> bool:
+    """Returns whether some cells are off the scale."""
+    factor, label = feature_axis(feature, clock)
+    drawing.label(axes, y=label)
+    values = numbers_of(cells, feature) * factor
+    means = replicate_means(cells, feature)["mean"] * factor
+    shown = values.clip(*_usual_range(values[kept.index], kept["condition"], means))
+    known, replicates = kept.index[np.isfinite(values[kept.index])].to_numpy(), _replicates(kept)
+    names, has_outliers = cells["condition"].to_numpy()[known], False
+    for at, name in enumerate(conditions):
+        if not len(rows := known[names == name]):
+            continue
+        colour = drawing.theme.condition(name)
+        _draw_cells(drawing, axes, at, rows, shown, colour, MOST_DOTS // len(conditions))
+        for marker, side in (("v", values < shown), ("^", values > shown)):
+            if len(beyond := rows[side[rows]]):
+                axes.plot(at, shown[beyond[0]], marker, color=colour, ms=5)
+                has_outliers = True
+        _draw_replicates(drawing, axes, at, means.loc[name], replicates)
+    if not len(known):
+        axes.text(
+            0.5, 0.5, "no cell has one", ha="center", transform=axes.transAxes, **drawing.small
+        )
+        axes.set_yticks([])
+    elif not np.ptp(values[known]):  # one value has no scale of its own
+        axes.set_ylim(*sorted((0, 1.2 * values[known[0]] or 1)))
+    return has_outliers
+
+
+def _replicates(kept: pd.DataFrame) -> list[str]:
+    return [name for name in kept["replicate"].unique() if name]
+
+
+def _name_conditions(
+    drawing: Drawing, panels: list[Axes], across: int, conditions: Sequence[str]
+) -> None:
+    """Below the lowest panel of each column; slanted, if they would run into each other."""
+    names = [short(name) for name in conditions]
+    room = (drawing.size[0] / across - AXIS_INCHES) / len(names)
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    style: dict = slant if max(map(drawing.width_of, names)) > room else {}
+    for axes in panels:
+        axes.set_xticks(range(len(names)), names, parse_math=False, **style)
+        axes.set_xlim(-0.6, len(names) - 0.4)
+    for axes in panels[-across:]:
+        axes.tick_params(labelbottom=len(names) > 1)
+
+
+def _entries(drawing: Drawing, has_outliers: bool, has_replicates: bool) -> list[Entry]:
+    sign = partial(Line2D, [], [], color=drawing.theme.text, lw=0)
+    return [
+        (sign(marker=".", alpha=0.5), "cell"),
+        *[(sign(marker="^", ms=4), "cells off the scale")] * has_outliers,
+        *[(sign(marker="o", mfc="none"), "replicate")] * has_replicates,
+        (sign(lw=2), "mean of these" if has_replicates else "mean"),
+    ]
 
 
 def _numbers(

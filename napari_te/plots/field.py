@@ -38,12 +38,16 @@ class Picture:
     @property
     def bar(self) -> tuple[float, str]:
         """A round length of up to a quarter of the width: in pixels, and in words."""
-        most = self.image.shape[1] * (self.pixel_size or 1) / 4
-        power = 10 ** np.floor(np.log10(most))
-        length = max(step * power for step in (1, 2, 5) if step * power <= most)
-        return length / (
-            self.pixel_size or 1
-        ), f"{length:g} {'µm' if self.pixel_size else 'pixels'}"
+        return round_bar(self.image.shape[1] / 4, self.pixel_size)
+
+
+def round_bar(most: float, pixel_size: float | None) -> tuple[float, str]:
+    """The longest round scale bar of at most so many pixels: in pixels, and in words."""
+    size = pixel_size or 1
+    room = max(most, 1) * size
+    power = 10 ** np.floor(np.log10(room))
+    length = power * max(step for step in (1, 2, 5) if step * power <= room * (1 + 1e-9))
+    return length / size, f"{length:g} {'µm' if pixel_size else 'px'}"
 
 
 def draw_picture(drawing: Drawing, picture: Picture) -> None:

@@ -12,12 +12,11 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Transform
 
 from napari_te.model.result import LANE, Result
+from napari_te.model.rungs import RUNGS, WORDS
 from napari_te.model.timegrid import usual_interval
 from napari_te.plots.colours import legible_on
 from napari_te.plots.drawing import Drawing, Entry, short
 
-RUNGS = ["directed", "precedes", "significant"]
-WORDS = {"directed": "drives", "precedes": "precedes", "significant": "predicts"}
 FILLS = {"directed": 1.0, "precedes": 0.4, "significant": 0.0}
 SHADES = {"directed": 0.18, "precedes": 0.12, "significant": 0.06}
 MARKERS = {1: "^", -1: "v", 0: "o"}
@@ -52,16 +51,16 @@ def mark_frames(
 ) -> None:
     """A triangle on each frame that is a call by itself, filled by its rung."""
     left, signs = np.ones(len(rows), bool), rows["sign"].to_numpy()
+    size = _mark_size(drawing, axes)
     for rung in RUNGS:
+        reached = rows[rung].to_numpy()
         for sign, marker in MARKERS.items():
-            if (own := left & rows[rung].to_numpy() & (signs == sign)).any():
-                style: Any = {
-                    "mfc": drawing.theme.pale(colour, FILLS[rung]),
-                    "color": colour,
-                    "mew": 0.9,
-                }
-                axes.plot(x[own], y[own], marker, ms=_mark_size(drawing, axes), zorder=4, **style)
-        left &= ~rows[rung].to_numpy()
+            if (own := left & reached & (signs == sign)).any():
+                fill = drawing.theme.pale(colour, FILLS[rung])
+                axes.plot(
+                    x[own], y[own], marker, color=colour, mfc=fill, mew=0.9, ms=size, zorder=4
+                )
+        left &= ~reached
 
 
 def mark_papers_rule(
@@ -84,12 +83,13 @@ def shade_periods(
     if periods.empty:
         return 0, True
     keys = keys_of(periods, LANE)
-    lanes = np.array(list(map(list(dict.fromkeys(keys)).index, keys)))
+    order = list(dict.fromkeys(keys))
+    lanes = np.array([order.index(key) for key in keys])
     for_text = drawing.line_height / drawing.room(axes)[1]
-    height = min(1.1 * for_text, MOST_OF_A_PANEL / (lanes.max() + 1))
+    height = min(1.1 * for_text, MOST_OF_A_PANEL / len(order))
     is_worded = shade and height > 0.85 * for_text
     height = height if is_worded else min(height, 0.45 * for_text)
-    taken, transform = height * (lanes.max() + 1), axes.get_xaxis_transform()
+    taken, transform = height * len(order), axes.get_xaxis_transform()
     # Curves that leave the scale pass behind the lanes.
     cover = [[(0, 1), (1, 1), (1, 1 - taken), (0, 1 - taken)]]
     style: dict[str, Any] = {"fc": drawing.theme.background, "lw": 0, "zorder": 2.4}
@@ -97,7 +97,7 @@ def shade_periods(
     tops = 1 - height * (lanes + 0.08)
     if shade:
         boxes = _boxes(drawing, periods, np.zeros(len(tops)), tops)
-        share = 1 / np.sqrt(lanes.max() + 1)  # shades add up
+        share = 1 / np.sqrt(len(order))  # shades add up
         tints = [
             (own, share * SHADES[rung]) for own, rung in zip(colours, periods["rung"], strict=True)
         ]

@@ -14,6 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from napari_te.plots.drawing import Drawing, short
+from napari_te.plots.field import round_bar
 from napari_te.plots.raster import RasterCanvas
 
 PRINT_DPI, PRINT_POINTS = 450, 7
@@ -51,11 +52,7 @@ class Key:
 
     def scale_bar(self) -> tuple[float, str]:
         """The length in pixels and the name of the longest round bar that fits."""
-        size = self.pixel_size or 1
-        room = max(LONGEST_BAR * self.shape[1], 1) * size
-        power = 10 ** np.floor(np.log10(room))
-        length = power * max(step for step in (1, 2, 5) if step * power <= room * (1 + 1e-9))
-        return length / size, f"{length:g} {'µm' if self.pixel_size else 'px'}"
+        return round_bar(LONGEST_BAR * self.shape[1], self.pixel_size)
 
 
 def draw_montage(shots: Sequence[Shot], key: Key, width: float) -> Drawing:

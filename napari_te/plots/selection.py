@@ -13,6 +13,8 @@ THIN_LINES, FOR_A_MEDIAN = 20, 500
 """Of many marked cells; more would hide the plot, and take longer than a few milliseconds."""
 FEW = 12
 """So many cells get bold lines and rings, and a scale that holds them whole."""
+VERY_FEW = 3
+"""So many get thicker lines still, and an outline in a heat map."""
 BOLD, THIN, VEIL = 255, 120, 40
 SUBPIXEL_BITS = 3
 
@@ -77,14 +79,8 @@ def paint_mark(drawing: Drawing, mark: Mark, shape: tuple[int, int]) -> np.ndarr
         x, y = axes.transData.transform(np.nan_to_num(own)).T
         (left, bottom), (right, top) = axes.bbox.get_points()
         if np.isnan(own[:, 0]).all():
-            _paint_rows(
-                ink,
-                (shape[0] - y).astype(int),
-                round(left),
-                round(right),
-                scale,
-                kind == "cell" and len(mark.rows) < 4,
-            )
+            outlined = kind == "cell" and len(mark.rows) <= VERY_FEW
+            _paint_rows(ink, (shape[0] - y).astype(int), round(left), round(right), scale, outlined)
         else:
             inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)
             inside &= np.isfinite(own).all(axis=1)
@@ -115,7 +111,7 @@ def _paint_traces(
 
     bold = scale + (len(times) < area.shape[1] / 5)  # a dense trace would become a blot
     if len(values) <= FEW:
-        draw(values, BOLD, bold if len(values) < 4 else scale)
+        draw(values, BOLD, bold if len(values) <= VERY_FEW else scale)
         return
     least, most = np.fmin.reduce(values), np.fmax.reduce(values)
     below, above = pixels(least), pixels(most)

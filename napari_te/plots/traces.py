@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 from napari_te.model.errors import InputError
 from napari_te.plots import crowding
 from napari_te.plots.colours import mix
-from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, are_few, plot_course
+from napari_te.plots.crowding import MAX_BANDS, MAX_LINES, are_few, condition_entry, plot_course
 from napari_te.plots.drawing import Drawing, Entry, TracePanel, short
 from napari_te.plots.heat_maps import draw_averages
 from napari_te.plots.marks import found_periods, rung_entries, shade_periods
@@ -57,20 +57,13 @@ def draw_traces(drawing: Drawing, shown: Shown, single_cells: bool = False) -> N
     entries = _draw_facets(drawing, shown, dict.fromkeys(shown.reporters, facets), style, True)
     if len(facets) > 1:
         return drawing.legend(entries)
-    named = len(shown.traces.conditions) > 1
-    if not named and len(rows := next(iter(groups.values()))) > 1:
-        average_of = f"{drawing.average} of {count_cells(len(rows))}"
-        entries = [own for own in entries if own[1] != f"bold: {drawing.average}"]
-        return drawing.legend(
-            [crowding.condition_entry(drawing, next(iter(groups)), average_of), *entries]
-        )
-    conditions = [
-        crowding.condition_entry(
-            drawing, name, f"{short(name)} (n = {len(rows)})" if named else "1 cell"
-        )
-        for name, rows in groups.items()
-    ]
-    return drawing.legend(conditions + entries)
+    if len(shown.traces.conditions) > 1:
+        labels = {name: f"{short(name)} (n = {len(rows)})" for name, rows in groups.items()}
+    else:
+        ((name, rows),) = groups.items()
+        labels = {name: f"{drawing.average} of " * (len(rows) > 1) + count_cells(len(rows))}
+        entries = [own for own in entries if own != _bold_entry(drawing)]
+    return drawing.legend([*(condition_entry(drawing, *own) for own in labels.items()), *entries])
 
 
 def draw_clusters(drawing: Drawing, shown: Shown, cells: pd.DataFrame) -> None:
@@ -80,9 +73,8 @@ def draw_clusters(drawing: Drawing, shown: Shown, cells: pd.DataFrame) -> None:
         numbers = cells[f"{reporter}_cluster"].to_numpy(float, na_value=np.nan)
         masks = {f"Shape {n:g}": numbers == n for n in np.unique(numbers[np.isfinite(numbers)])}
         facets[reporter] = _facets(shown, masks)
-        unsorted = max(
-            unsorted, sum(int(np.isnan(numbers[own]).sum()) for own in shown.groups.values())
-        )
+        kept = np.concatenate(list(shown.groups.values()))
+        unsorted = max(unsorted, int(np.isnan(numbers[kept]).sum()))
     if not (facets := {reporter: own for reporter, own in facets.items() if own}):
         raise InputError("These cells' traces are too short to be sorted by their shape.")
     remarks: list[Entry] = [(None, f"{count_cells(unsorted)} too short to sort")] * bool(unsorted)
@@ -117,7 +109,7 @@ def _draw_split(
     if len(shown.groups) > MAX_BANDS:
         entries.append((None, f"{len(shown.groups)} conditions pooled"))
     elif len(shown.traces.conditions) > 1:
-        entries[:0] = [crowding.condition_entry(drawing, own, short(own)) for own in shown.groups]
+        entries[:0] = [condition_entry(drawing, own, short(own)) for own in shown.groups]
     drawing.legend(entries + [(None, f"first {MAX_FACETS} of {most}")] * (most > MAX_FACETS))
 
 
@@ -155,7 +147,9 @@ def _draw_facets(
                 has_few |= few
             taken = 0.0
             if periods is not None:
-                own = periods[periods["target"].eq(reporter) & periods["condition"].isin(facet[1])]
+                own = periods[
+                    periods["target"].eq(reporter) & periods["condition"].isin(facet.groups)
+                ]
                 colours = [drawing.theme.condition(name) for name in own["condition"]]
                 taken, worded = shade_periods(drawing, axes, own, colours, style != "line")
                 lanes, is_worded = max(lanes, taken), is_worded and worded
@@ -212,11 +206,8 @@ def _draw_cells(
     drawing.record(partial(_numbers, drawing, names, x, counts, summed))
     if not counts.any():
         return None, False
-    if style == "cells":
-        return crowding.limits_of(values[:, ~few], OUTLYING), bool(few.any())
-    return crowding.limits_of((summed if style == "band" else summed[1:2])[:, ~few], 0), bool(
-        few.any()
-    )
+    held = {"cells": values, "band": summed, "line": summed[1:2]}[style]
+    return crowding.limits_of(held[:, ~few], OUTLYING * (style == "cells")), bool(few.any())
 
 
 def _numbers(
@@ -231,18 +222,16 @@ def _style_entries(drawing: Drawing, shown: Shown, style: Style) -> list[Entry]:
     most, ink = max(map(len, shown.groups.values())), drawing.theme.text
     if most == 1:
         return []
-    line: Entry = (None, f"bold: {drawing.average}")
     if style == "band":
         words = "quartiles" if drawing.average == "median" else "± SEM"
-        return [line, (Patch(color=ink, alpha=0.25, lw=0), words)]
+        return [_bold_entry(drawing), (Patch(color=ink, alpha=0.25, lw=0), words)]
     if style == "line":
         return [(None, f"{drawing.average}s")]
     drawn = sum(len(np.unique(rows)) for _, kind, _, rows in drawing.targets if kind == "cell")
     is_all = drawn >= sum(len(panel.rows) for panel in drawing.trace_panels)
-    return [
-        line,
-        (
-            Line2D([], [], color=drawing.theme.muted, lw=0.5),
-            "single cells" + " (a sample)" * (not is_all),
-        ),
-    ]
+    thin = Line2D([], [], color=drawing.theme.muted, lw=0.5)
+    return [_bold_entry(drawing), (thin, "single cells" + " (a sample)" * (not is_all))]
+
+
+def _bold_entry(drawing: Drawing) -> Entry:
+    return None, f"bold: {drawing.average}"

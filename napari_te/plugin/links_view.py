@@ -20,8 +20,8 @@ from napari_te.plugin.canvas import DOTS_PER_INCH, Canvas
 from napari_te.plugin.canvas_link import colours_of, link_canvas
 from napari_te.plugin.events import one_shot
 from napari_te.plugin.session import Session
+from napari_te.report.clock import ResultClock
 from napari_te.report.links import LADDER, LinkRow, link_rows
-from napari_te.report.verdicts import Clock
 
 HEADINGS = {
     "Link": f"{LADDER} The sign is + if more of the first goes with more of the second later.",
@@ -136,7 +136,7 @@ class LinksView(QWidget):
             self._add_line(texts if row.period else texts[:1], row.rung == 3)
             self._add_line([_in_words(row)], bold=False).setFlags(Qt.ItemFlag.ItemIsEnabled)
             self.table.hideRow(self.table.rowCount() - 1)
-        unit = Clock(result).unit
+        unit = ResultClock(result).unit
         heading = {"frame": "Frames", "": "Period"}.get(unit, f"Period ({unit})")
         self.table.horizontalHeaderItem(1).setText(heading)
         self.table.setColumnHidden(2, not any(row.delay for row in rows))

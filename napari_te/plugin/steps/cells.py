@@ -18,7 +18,7 @@ from napari_te.plugin.session import Session
 from napari_te.plugin.steps.page import Page
 from napari_te.plugin.widgets import Fold, button, form_layout, may_discard, narrow
 from napari_te.report.images import preview
-from napari_te.report.methods import describe_segmenters
+from napari_te.report.imaging_methods import describe_segmenters
 
 AUTOMATIC, DRAW, FROM_FILE = "Find automatically", "Draw by hand…", "Label image or Fiji ROIs…"
 DRAWN = "Drawn by hand"
