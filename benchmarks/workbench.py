@@ -18,7 +18,7 @@ from napari_te.model.gates import Lasso
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
 from napari_te.pipeline.demo import simulated_experiment
-from napari_te.sensors.behaviour import with_measures_as_reporters, with_speed
+from napari_te.sensors.behaviour import with_behaviour
 from napari_te.sensors.features import measure_features
 from napari_te.sensors.gating import apply_gates
 from napari_te.simulate.crawling import Crawling
@@ -103,7 +103,7 @@ def gated(scenario, seed):
 
 def with_speed_as_reporter(traces):
     speed = Reporter(name="speed", kind="measure", channels=["speed"])
-    return with_measures_as_reporters(with_speed(traces), [speed])
+    return with_behaviour(traces, [speed])
 
 
 def feature_errors(scenario, seed):

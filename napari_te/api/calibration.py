@@ -63,10 +63,8 @@ def calibrate(
     ('Gi: d', 0.5)
     """
     options = options_in(locals(), TraceSettings, MovieSettings, MeasureSettings)
-    experiment, work = (
-        Experiment().with_options(options),
-        Work(Cache.temporary(), progress=progress),
-    )
+    experiment = Experiment().with_options(options)
+    work = Work(Cache.temporary(), progress=progress)
     no_movies = {"open": Done(Opened((), {}))}
     if not (fits := produce("calibrate", FROM_MOVIES, no_movies, experiment, work).fits):
         raise InputError(

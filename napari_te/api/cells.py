@@ -8,12 +8,13 @@ import pandas as pd
 
 from napari_te.api.options import options_of, settings_from
 from napari_te.entropy.replicates import compare_features
+from napari_te.model.names import with_first
 from napari_te.model.settings.base import split_commas
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.arranging import check_conditions
-from napari_te.sensors.behaviour import with_speed
+from napari_te.sensors.behaviour import with_behaviour
 from napari_te.sensors.features import measure_features
 from napari_te.sensors.gating import Gated, apply_gates
 
@@ -118,11 +119,10 @@ def compare_cells(
     """
     conditions = list(cells["condition"].unique())
     check_conditions([reference] if reference else [], conditions)
-    conditions.sort(key=lambda name: name != reference)
-    return compare_features(cells, split_commas(features), conditions)
+    return compare_features(cells, split_commas(features), with_first(conditions, reference))
 
 
 def _gated(traces: Traces, options: dict) -> Gated:
-    traces, baseline = with_speed(traces), settings_from(TraceSettings, options).baseline
+    traces, baseline = with_behaviour(traces), settings_from(TraceSettings, options).baseline
     features = measure_features(traces, settings_from(FeatureSettings, options), baseline)
     return apply_gates(traces, features, settings_from(GateSettings, options))

@@ -1,4 +1,4 @@
-"""Whole analyses: run, save and open."""
+"""A whole analysis, from the files to the verdicts."""
 
 from __future__ import annotations
 

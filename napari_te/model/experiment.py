@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from napari_te.model.errors import InputError
+from napari_te.model.ids import MAX_ID
 from napari_te.model.settings.base import Commas, Settings, setting
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.settings.measuring import MeasureSettings
@@ -72,7 +73,7 @@ class Edit(Settings):
     replicate: str = ""
     frame: int = Field(0, ge=0)
     """A cut starts the new track here; a repaint applies here."""
-    other: int = Field(0, ge=0, lt=2**31)
+    other: int = Field(0, ge=0, le=MAX_ID)
     """The id that a cut gives out, or that a join takes in."""
     runs: tuple[tuple[int, int, int], ...] = ()
     """A repaint's pixels: flat position, length and label."""

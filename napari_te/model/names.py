@@ -1,7 +1,7 @@
 """Ordering and finding things by the names that users give them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from napari_te.model.errors import InputError
@@ -13,6 +13,11 @@ def natural_key(name: str) -> list[str | int]:
         return ["", int(name), ""]
     parts = re.split(r"([0-9]{1,18})", name)
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def with_first(names: Iterable[str], first: str | None) -> list[str]:
+    """The names in their order, but for one that is moved to the front."""
+    return sorted(names, key=lambda name: name != first)
 
 
 def shared_start(*sequences: Sequence[str]) -> int:

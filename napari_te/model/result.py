@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ class Result:
     moments: Mapping[str, float] = field(default_factory=dict)
     """The stimulus and the events, as in `Traces`."""
 
-    @property
+    @cached_property
     def periods(self) -> pd.DataFrame:
         """The periods that were found or chosen: their rows of `links` and of `evidence`."""
         return self.links.join(self.evidence)[self.evidence["found"]]

@@ -83,6 +83,13 @@ class Sparse(Mapping[str, np.ndarray]):
     def __len__(self) -> int:
         return len(self.columns)
 
+    def at(self, cells: np.ndarray, slots: np.ndarray) -> dict[str, np.ndarray]:
+        """Each array's values at these places, without spreading the arrays out."""
+        entries = np.full(self.shape, -1, np.int32)
+        entries[self.cells, self.slots] = np.arange(len(self.cells))
+        wanted = entries[cells, slots]
+        return {name: np.append(own, _blank(own))[wanted] for name, own in self.columns.items()}
+
     def select(self, positions: np.ndarray) -> "Sparse":
         """The cells at these positions."""
         positions = positions.astype(self.cells.dtype)

@@ -8,7 +8,11 @@ from napari_te.model.errors import InputError
 
 JITTER = 0.25
 """A step within this share of the usual interval is an ordinary one."""
+OTHER_INTERVAL = 0.1
+"""Series whose usual intervals differ by more than this share are not pooled."""
 MAX_FRAMES = 200_000
+SHOWN_IN_MINUTES = 600
+"""Seconds. A run that lasts as long is read in minutes."""
 
 
 def usual_interval(*series: np.ndarray) -> float:
@@ -30,7 +34,7 @@ def common_grid(series: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarr
     """
     interval = usual_interval(*series)
     for times in series:
-        if len(times) > 3 and abs(usual_interval(times) / interval - 1) > 0.1:
+        if len(times) > 3 and abs(usual_interval(times) / interval - 1) > OTHER_INTERVAL:
             raise InputError(
                 f"The frame intervals differ ({usual_interval(times):g} and {interval:g}), so a "
                 "lag would not mean one thing. Analyse each interval on its own, or give the "
@@ -61,12 +65,13 @@ def _place(
             f"{MAX_FRAMES:,}. Check that they are the times of frames."
         )
     slots = [(own - first).astype(int) for own in placed]
-    filled, where, inverse = np.unique(np.concatenate(slots), True, True)
+    filled, where, inverse = np.unique(
+        np.concatenate(slots), return_index=True, return_inverse=True
+    )
     times = np.concatenate(series)
     # Averaging the differences keeps a time that all series share exact.
-    means = times[where] + np.bincount(inverse, times - times[where][inverse]) / np.bincount(
-        inverse
-    )
+    firsts = times[where]
+    means = firsts + np.bincount(inverse, times - firsts[inverse]) / np.bincount(inverse)
     grid = np.interp(np.arange(filled[-1] + 1), filled, means)
     if (np.diff(grid) <= 0).any():
         grid = grid[0] + interval * np.arange(len(grid))
@@ -91,6 +96,6 @@ def with_unit(time: str, unit: str) -> str:
 
 def display_unit(times: np.ndarray, unit: str) -> tuple[float, str]:
     """The factor and unit in which people read these times: minutes for a long run in seconds."""
-    if unit == "s" and len(times) and np.ptp(times) >= 600:
+    if unit == "s" and len(times) and np.ptp(times) >= SHOWN_IN_MINUTES:
         return 1 / 60, "min"
     return 1.0, unit

@@ -10,12 +10,13 @@ import pandas as pd
 from napari_te.entropy.replicates import compare_features
 from napari_te.model.experiment import STEPS, Experiment
 from napari_te.model.measurements import Calibration
+from napari_te.model.names import with_first
 from napari_te.model.result import Result
 from napari_te.model.settings.reporters import TraceSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.checks import check_ahead
 from napari_te.pipeline.opening import Field, failures_of, holds_tables
-from napari_te.pipeline.stage import Done, Stage, Work, produce, still_valid
+from napari_te.pipeline.stage import Done, Stage, Work, produce, stage_named, still_valid
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES
 from napari_te.pipeline.traces import Screened, left_out
 from napari_te.pipeline.tracked import TrackedField, tracked_fields
@@ -86,8 +87,7 @@ class Analysis:
     def reference_first(self) -> list[str]:
         """The conditions, with the negative control first if there is one."""
         assert self.traces is not None
-        control = self.experiment.screen.control
-        return sorted(self.traces.conditions, key=lambda name: name != control)
+        return with_first(self.traces.conditions, self.experiment.screen.control)
 
     @property
     def result(self) -> Result | None:
@@ -143,7 +143,11 @@ class Analysis:
     def step(self) -> str:
         """The last of `STEPS` that is done."""
         steps = STEPS if self.result is not None else STEPS[:-1]
-        return [s for s in steps if all(x.name in self.done for x in self.stages_until(s))][-1]
+        return next(
+            step
+            for step in reversed(steps)
+            if all(stage.name in self.done for stage in self.stages_until(step))
+        )
 
     def stages_until(self, step: str) -> list[Stage]:
         """Those of a step and of the steps before it."""
@@ -157,7 +161,7 @@ class Analysis:
 
     def settings_of(self, stage: str) -> dict[str, Any]:
         """What a stage sees of the experiment."""
-        return next(one for one in self.stages if one.name == stage).settings(self.experiment)
+        return stage_named(stage, self.stages).settings(self.experiment)
 
     def output(self, stage: str, default: Any = None) -> Any:
         """What a stage gave, if it is done."""

@@ -45,10 +45,11 @@ class Calibrated:
     def fill(self, settings: TraceSettings) -> TraceSettings:
         """The settings with a number for everything that a control stood for."""
         slopes = {fit.name: max(fit.slope, 0) for fit in self.fits}
-        reporters = [
-            r.changed(**{n: slopes[f"{r.name}: {n}"] for n in "da" if f"{r.name}: {n}" in slopes})
-            for r in settings.reporters
-        ]
+        reporters = []
+        for reporter in settings.reporters:
+            fits = {number: f"{reporter.name}: {number}" for number in ("d", "a")}
+            fitted = {number: slopes[name] for number, name in fits.items() if name in slopes}
+            reporters.append(reporter.changed(**fitted))
         return settings.changed(reporters=reporters, mixing=settings.mixing or self.mixing)
 
 
@@ -93,7 +94,8 @@ def calibrate(
             for channel in control.other_channels
         ]
         fits += [fit for fit in found if fit.own_channel != fit.other_channel]
-        columns += [[fit.slope for fit in found]] * (control.name == MIXING)
+        if control.name == MIXING:
+            columns.append([fit.slope for fit in found])
         entries += [entry for one in tracked for entry in one.entries()]
     return Calibrated(tuple(fits), tuple(zip(*columns, strict=True)), tuple(entries))
 

@@ -31,9 +31,8 @@ def conflict_notes(movies: Sequence[Movie]) -> list[str]:
     """A note if a number stands for channels of different names."""
     layouts = _layouts(movies)
     numbers = range(max((movie.shape[1] for movie in layouts), default=0))
-    if not any(len({_name(m, at) for m in layouts} - {""}) > 1 for at in numbers) and not any(
-        _moved(layouts, at) for at in numbers
-    ):
+    differ = any(len({_name(movie, at) for movie in layouts} - {""}) > 1 for at in numbers)
+    if not differ and not any(_moved(layouts, at) for at in numbers):
         return []
     listing = "; ".join(map(_listed, layouts[:MOST_LISTED]))
     return [

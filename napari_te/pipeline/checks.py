@@ -9,14 +9,12 @@ import numpy as np
 
 from napari_te.entropy.checks import check_names
 from napari_te.imaging.cell_measures import measure_names
-from napari_te.imaging.cells import check_masks
 from napari_te.io.errors import require_file
 from napari_te.model.cell_table import find_feature
 from napari_te.model.drawn_regions import parse_regions
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment
 from napari_te.model.long_form import PLACE
-from napari_te.model.settings.workbench import GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.channels import check_numbers
 from napari_te.pipeline.curation import check_fields
@@ -27,6 +25,7 @@ from napari_te.pipeline.stage import Done, Work, produce
 from napari_te.pipeline.stages import FROM_MOVIES
 from napari_te.pipeline.traces import Extracted
 from napari_te.sensors.extraction import channel_measures
+from napari_te.sensors.features import NAMING, check_features, feature_types
 from napari_te.sensors.formulas import bind
 
 MOST_PROBLEMS = 4
@@ -41,8 +40,9 @@ def check_ahead(experiment: Experiment, opened: Opened, work: Work, until: str) 
         except InputError as error:
             problems.append(str(error))
     if problems := list(dict.fromkeys(problems)):
-        more = len(problems) - MOST_PROBLEMS
-        raise InputError(" ".join(problems[:MOST_PROBLEMS]) + f" And {more} more." * (more > 0))
+        if len(problems) > MOST_PROBLEMS:
+            problems[MOST_PROBLEMS:] = [f"And {len(problems) - MOST_PROBLEMS} more."]
+        raise InputError(" ".join(problems))
     check_fields(experiment.edits, {*(field.name for field in opened.fields), *opened.failures})
 
 
@@ -74,6 +74,8 @@ def _check_cells(experiment: Experiment, field: Field, fields_in_row: int, work:
             " name."
         )
     if given := given_labels(labels, field, work):
+        from napari_te.imaging.cells import check_masks  # tables need none of its libraries
+
         check_masks(field.movie, given.read(field.movie))
     elif not experiment.cells.segment:
         raise InputError("Choose the channel in which to find the cells (--segment).")
@@ -108,13 +110,11 @@ def _rehearse(experiment: Experiment, opened: Opened, work: Work, until: str) ->
         place(_made_up(experiment, field), experiment.inputs[field.row], field.name)
         for field in opened.fields
     ]
-    # Which groups and clusters there will be is not known yet, but their features' names are.
-    rehearsed = experiment.changed(edits=(), gates=GateSettings())
-    done = {"extract": Done(Extracted(Traces.pool(parts)))}
-    gated = produce("gate", FROM_MOVIES, done, rehearsed, work)
+    done = {"exclude": Done(Extracted(Traces.pool(parts)))}
+    traces = produce("behaviour", FROM_MOVIES, done, experiment, work)
+    check_features(traces, experiment.features)
     for feature in experiment.gates.features:
-        find_feature(feature, gated.cells.columns)
-    traces = gated.traces
+        find_feature(feature, [*NAMING, *feature_types(traces)])
     if until == "screen" and len(traces.reporters) > 1:
         check_names(traces.reporters, list(traces.measures), traces.conditions, experiment.screen)
 

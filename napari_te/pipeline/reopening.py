@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from napari_te.io import folder as results_folder
 from napari_te.io.cache import Cache, Entry, KeptFiles
@@ -34,7 +35,7 @@ from napari_te.pipeline.scheduling import PerField
 from napari_te.pipeline.stage import Done, Outdated, Watched
 from napari_te.pipeline.tables import SavedReadings
 from napari_te.pipeline.traces import Extracted, Screened, rows_of_edits
-from napari_te.sensors.features import NAMING, measure_features
+from napari_te.sensors.features import NAMING, feature_types, measure_features
 from napari_te.sensors.gating import GROUP, Gated, table_of_cells
 
 Manifest = dict[str, Any]
@@ -56,25 +57,10 @@ def open_analysis(
         find = path_finder(folder, manifest)
         experiment = map_paths(Experiment(**manifest["experiment"]), find)
         analysis = Analysis(experiment, not manifest["fields"], {})
-        outputs: dict[str, Any] = {}
         if first_field_only:
             manifest = manifest | {"fields": manifest["fields"][:1], "files": [], "sources": {}}
-        if manifest["fields"]:
-            outputs |= _pixel_work(analysis, manifest, find, cache)
-        if TRACES in manifest["files"]:
-            traces = read_saved_traces(folder / TRACES)
-            outputs["gate"] = _gated(folder, manifest, experiment, traces)
-            if analysis.of_tables:
-                outputs["extract"] = _unedited(folder, manifest, analysis, traces)
-        done = {s.name: Done(outputs.get(s.name)) for s in analysis.stages_until(manifest["step"])}
-        done.pop("screen", None)
-        if readings := tuple(Reading(**one) for one in manifest.get("readings", ())):
-            done["open"] = Done(watched=(SavedReadings(readings),))
-        if DETAILS in manifest["files"] or manifest["problem"]:
-            result = read_result(folder) if DETAILS in manifest["files"] else None
-            done["screen"] = Done(Screened(result, manifest["problem"]))
-        analysis = replace(analysis, done=done)
-        sources = {stage: _sources(manifest, stage, find) for stage in done}
+        analysis = replace(analysis, done=_done(analysis, folder, manifest, find, cache))
+        sources = {stage: _sources(manifest, stage, find) for stage in analysis.done}
     if results_folder.read_manifest(folder) != saved:
         raise InputError(f"Another run has just written to {folder}. Open it again.")
 
@@ -87,6 +73,26 @@ def open_analysis(
         analysis = attach_movies(analysis, lambda field: [field.paths], pulse)
     watched = {stage: [files for files, _ in pairs] for stage, pairs in sources.items()}
     return _watching(analysis, watched, manifest["outdated"], pulse), manifest["view"]
+
+
+def _done(
+    analysis: Analysis, folder: Path, manifest: Manifest, find: Callable[[str], str], cache: Cache
+) -> dict[str, Done]:
+    """The stages that were done, with the outputs that the folder has kept."""
+    outputs = _pixel_work(analysis, manifest, find, cache) if manifest["fields"] else {}
+    if TRACES in manifest["files"]:
+        traces = read_saved_traces(folder / TRACES)
+        outputs["gate"] = _gated(folder, manifest, analysis.experiment, traces)
+        if analysis.of_tables:
+            outputs["extract"] = _unedited(folder, manifest, analysis, traces)
+    done = {s.name: Done(outputs.get(s.name)) for s in analysis.stages_until(manifest["step"])}
+    done.pop("screen", None)
+    if readings := tuple(Reading(**one) for one in manifest.get("readings", ())):
+        done["open"] = Done(watched=(SavedReadings(readings),))
+    if DETAILS in manifest["files"] or manifest["problem"]:
+        result = read_result(folder) if DETAILS in manifest["files"] else None
+        done["screen"] = Done(Screened(result, manifest["problem"]))
+    return done
 
 
 def _sources(manifest: Manifest, stage: str, find: Callable[[str], str]) -> list[tuple[Files, str]]:
@@ -153,14 +159,24 @@ def _field(saved: Manifest, find: Callable[[str], str], experiment: Experiment) 
 
 
 def _gated(folder: Path, manifest: Manifest, experiment: Experiment, traces: Traces) -> Gated:
-    """Features follow from the saved traces. The groups and the exclusions are as saved."""
-    features = measure_features(traces, experiment.features, experiment.traces.baseline)
-    cells = table_of_cells(traces, features.table)
-    if CELLS in manifest["files"]:
-        with reading(CELLS, "a table of cells"):
-            saved = read_own_csv(folder / CELLS, list(NAMING), str)[[*KEYS, GROUP]]
-            cells[GROUP] = cells[list(KEYS)].merge(saved, how="left")[GROUP].fillna("")
+    """With the cells as they were saved. Format 1 has no features: they follow from the traces."""
+    saved = _saved_cells(folder, traces) if CELLS in manifest["files"] else pd.DataFrame()
+    types = feature_types(traces)
+    try:
+        features = saved[list(types)].astype(types)
+    except (KeyError, TypeError, ValueError):  # also if rows or columns were changed by hand
+        features = measure_features(traces, experiment.features, experiment.traces.baseline).table
+    cells = table_of_cells(traces, features)
+    if GROUP in saved:
+        cells[GROUP] = saved[GROUP].fillna("")
     return Gated(traces, cells)
+
+
+def _saved_cells(folder: Path, traces: Traces) -> pd.DataFrame:
+    """cells.csv, row for row with the traces."""
+    with reading(CELLS, "a table of cells"):
+        saved = read_own_csv(folder / CELLS, list(NAMING), str)
+        return traces.cells[list(KEYS)].merge(saved, how="left", on=list(KEYS), validate="m:1")
 
 
 def _unedited(

@@ -60,7 +60,7 @@ def _write_data(analysis: Analysis, staging: Path, progress: Progress) -> None:
     if analysis.traces is not None:
         write_traces(staging, analysis.traces)
         write_csv(staging / "exclusions.csv", count_exclusions(analysis.traces))
-    if analysis.traces is not None and analysis.cells is not None:
+        assert analysis.cells is not None
         write_csv(staging / CELLS, analysis.cells.iloc[analysis.traces.cell_order()])
     if analysis.cell_comparison is not None:
         write_csv(staging / "cell_comparison.csv", analysis.cell_comparison)

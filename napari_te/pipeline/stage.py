@@ -75,6 +75,11 @@ class Done:
     watched: tuple[Watched, ...] = ()
 
 
+def stage_named(name: str, stages: Sequence[Stage]) -> Stage:
+    """The one of that name."""
+    return next(stage for stage in stages if stage.name == name)
+
+
 def still_valid(
     stages: Sequence[Stage],
     done: Mapping[str, Done],
@@ -101,7 +106,7 @@ def produce(
 ) -> Any:
     """A stage's output: from `done`, or else made and put there."""
     if name not in done or done[name].output is None:
-        stage = next(stage for stage in stages if stage.name == name)
+        stage = stage_named(name, stages)
         needed = [produce(other, stages, done, experiment, work) for other in stage.needs]
         work = replace(work, watched=[])
         output = stage.run(work, *needed, **stage.settings(experiment))

@@ -109,5 +109,6 @@ def _named_like(traces: Traces, wild: Traces) -> Traces:
         spare = [other for other in wild.reporters if other not in traces.reporters]
         kin = [other for other in spare if name.startswith(other) or other.startswith(name)]
         names.append(kin[0] if len(kin) == 1 and name not in wild.reporters else name)
-        notes += [f"{name} is compared as {names[-1]}."] * (names[-1] != name)
+        if names[-1] != name:
+            notes.append(f"{name} is compared as {names[-1]}.")
     return replace(traces, reporters=tuple(names), notes=(*traces.notes, *notes))

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from napari_te.imaging.cell_measures import OF_TRACKS, measure_names
-from napari_te.imaging.cells import MAX_ID
 from napari_te.imaging.faulty_planes import blank_faulty_planes, describe_faults
 from napari_te.imaging.measuring import FrameMeasurer
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.identity import digest
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Edit
+from napari_te.model.ids import pair_keys
 from napari_te.model.measurements import Columns, Measurements
 from napari_te.pipeline.finding import Outlines
 from napari_te.pipeline.measuring import Sums
@@ -82,7 +82,8 @@ class TrackedField:
                 columns = _with_frame(columns, self._repainted(count), edit.frame)
                 removed.update(np.setdiff1d(before, columns["cell"]).tolist())
             else:
-                removed.update([edit.other] * (edit.action == "join"))
+                if edit.action == "join":
+                    removed.add(edit.other)
                 _rename(columns["cell"], columns["frame"], edit)
                 _rename(columns["mother"], columns["frame"] - 1, edit)
         drift, movie = self.outlines.record["drift"], self.field.movie
@@ -139,12 +140,12 @@ class TrackedField:
                 " channel."
             )
         frame, cell, *events = record["events"].T
-        rows = _row_keys(columns["frame"], columns["cell"])  # ascending
-        at = np.searchsorted(rows, _row_keys(frame, cell))
+        rows = pair_keys(columns["frame"], columns["cell"])  # ascending
+        at = np.searchsorted(rows, pair_keys(frame, cell))
         for name, values in zip(("merged", "mother"), events, strict=True):
             columns[name] = np.bincount(at, values, len(rows))
         doubtful = record.get("doubtful", np.empty((0, 2), int))  # format 1 has none
-        columns["doubtful"] = 1.0 * np.isin(rows, _row_keys(*doubtful.T))
+        columns["doubtful"] = 1.0 * np.isin(rows, pair_keys(*doubtful.T))
         return columns, notes, faults
 
     def _matches(self, edit: Edit, columns: Columns) -> bool:
@@ -201,11 +202,6 @@ def tracked_fields(
         for field in fields
         if field.name in usable
     )
-
-
-def _row_keys(frames: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """One number for each row, which sorts by frame and then by cell."""
-    return frames.astype(np.int64) * (MAX_ID + 1) + cells
 
 
 def _rename(ids: np.ndarray, frames: np.ndarray | int, edit: Edit) -> None:

@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 
-from napari_te.model.cell_table import find_feature
 from napari_te.model.settings.reporters import Reporter
 from napari_te.model.settings.workbench import FeatureSettings, GateSettings
 from napari_te.model.traces import Traces
 from napari_te.pipeline.stage import Work
 from napari_te.pipeline.traces import Extracted
-from napari_te.sensors.behaviour import with_measures_as_reporters, with_speed
+from napari_te.sensors.behaviour import with_behaviour
 from napari_te.sensors.features import Features, measure_features
 from napari_te.sensors.gating import Gated, apply_gates
 
 
 def behaviour(work: Work, traces: Traces, *, reporters: Sequence[Reporter]) -> Traces:
     """It follows the baseline, because a speed neither bleaches nor is normalised."""
-    return with_measures_as_reporters(with_speed(traces), reporters)
+    return with_behaviour(traces, reporters)
 
 
 def features(
     work: Work, traces: Traces, *, settings: FeatureSettings, baseline: Sequence[int]
 ) -> Features:
     """Of all cells, also the excluded ones."""
-    found = measure_features(traces, settings, baseline)
-    for name in settings.compare:
-        find_feature(name, found.table.columns)
-    return found
+    return measure_features(traces, settings, baseline)
 
 
 def gate(

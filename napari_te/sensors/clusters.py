@@ -40,65 +40,64 @@ def cluster_shapes(shapes: np.ndarray, fitted: np.ndarray, count: int) -> np.nda
     The clusters are those of the rows `fitted`, in whose order chance is drawn.
     """
     shapes = shapes[:, np.isfinite(shapes[fitted]).any(axis=0)]
-    known = np.isfinite(shapes)
-    is_long = known.sum(axis=1) >= max(LEAST_COVER * shapes.shape[1], 1)
+    is_long = np.isfinite(shapes).sum(axis=1) >= max(LEAST_COVER * shapes.shape[1], 1)
     fitted = fitted[is_long[fitted]]
     if not len(fitted):
         return np.full(len(shapes), np.nan)
     random = np.random.default_rng(0)
     fitted = random.permutation(fitted)[:MOST_FITTED]
-    shapes, weights = np.nan_to_num(shapes), known.astype(float)
-    fits = [_fit(shapes[fitted], weights[fitted], count, random) for _ in range(STARTS)]
-    _, centres = min(fits, key=lambda fit: fit[0])
-    seen = _Seen(weights, _earliest_first(centres))
-    shows_enough = seen.squares.sum(axis=1) >= LEAST_COVER * np.square(centres).sum()
-    return np.where(is_long & shows_enough, seen.distances(shapes).argmin(axis=1) + 1, np.nan)
+    some = _Tracks(shapes[fitted])
+    _, centres = min((_fit(some, count, random) for _ in range(STARTS)), key=lambda fit: fit[0])
+    match = _Match(_Tracks(shapes), _earliest_first(centres))
+    shows_enough = match.squares.sum(axis=0) >= LEAST_COVER * np.square(centres).sum()
+    return np.where(is_long & shows_enough, match.distances.argmin(axis=0) + 1, np.nan)
 
 
-class _Seen:
-    """The centres at the times that each cell has. Its arrays are (cell, centre)."""
+class _Tracks:
+    """Shapes with 0 in their gaps, and what every comparison needs of them."""
 
-    def __init__(self, weights: np.ndarray, centres: np.ndarray) -> None:
-        counts = np.maximum(weights.sum(axis=1, keepdims=True), 1)
-        self.centres = centres
-        self.level = weights @ centres.T / counts
-        self.squares = (weights @ np.square(centres).T - counts * self.level**2).clip(0)
+    def __init__(self, shapes: np.ndarray) -> None:
+        self.shapes, self.known = np.nan_to_num(shapes), np.isfinite(shapes).astype(float)
+        self.counts = np.maximum(self.known.sum(axis=1), 1)
+        self.squares = np.square(self.shapes).sum(axis=1)
+
+
+class _Match:
+    """Each centre at the times that each track has. The arrays are (centre, track)."""
+
+    def __init__(self, tracks: _Tracks, centres: np.ndarray) -> None:
+        self.level = centres @ tracks.known.T / tracks.counts
+        self.squares = np.maximum(centres**2 @ tracks.known.T - tracks.counts * self.level**2, 0)
         # What a centre lacks of size 1 stands for the noise in `shapes_of`.
-        noise = np.maximum(1 - np.square(centres).mean(axis=1), NEGLIGIBLE)
-        self.size = np.sqrt(self.squares / counts + noise)
-
-    def distances(self, shapes: np.ndarray) -> np.ndarray:
-        """Squared. A shape sums to 0, so the centre's level drops out of their product."""
-        own = np.einsum("ij,ij->i", shapes, shapes)[:, None]
-        return own - 2 * shapes @ self.centres.T / self.size + self.squares / self.size**2
+        noise = np.maximum(1 - np.mean(centres**2, axis=1, keepdims=True), NEGLIGIBLE)
+        self.size = np.sqrt(self.squares / tracks.counts + noise)
+        # A shape sums to 0, so the centre's level drops out of their product.
+        products = centres @ tracks.shapes.T / self.size
+        self.distances = tracks.squares - 2 * products + self.squares / self.size**2
 
 
-def _fit(
-    shapes: np.ndarray, weights: np.ndarray, count: int, random: np.random.Generator
-) -> tuple[float, np.ndarray]:
+def _fit(tracks: _Tracks, count: int, random: np.random.Generator) -> tuple[float, np.ndarray]:
     """The misfit and the centres."""
-    centres, nearest = _start(shapes, weights, count, random), np.full(len(shapes), -1)
+    centres, nearest = _start(tracks, count, random), np.full(len(tracks.shapes), -1)
     for _ in range(ROUNDS):
-        seen = _Seen(weights, centres)
-        distances = seen.distances(shapes)
-        before, nearest = nearest, distances.argmin(axis=1)
+        match = _Match(tracks, centres)
+        before, nearest = nearest, match.distances.argmin(axis=0)
         if np.mean(nearest != before) <= SETTLED:
             break
-        members = nearest[:, None] == np.arange(len(centres))
+        members = np.arange(len(centres))[:, None] == nearest
         # Each member counts at the level and size that its centre has over the member's times.
-        sums = (members * seen.size).T @ shapes + (members * seen.level).T @ weights
-        centres = (sums / np.maximum(members.T @ weights, 1))[members.any(axis=0)]
+        sums = (members * match.size) @ tracks.shapes + (members * match.level) @ tracks.known
+        centres = (sums / np.maximum(members @ tracks.known, 1))[members.any(axis=1)]
         centres -= centres.mean(axis=1, keepdims=True)
-    return float(distances.min(axis=1).sum()), centres
+    return float(match.distances.min(axis=0).sum()), centres
 
 
-def _start(
-    shapes: np.ndarray, weights: np.ndarray, count: int, random: np.random.Generator
-) -> np.ndarray:
+def _start(tracks: _Tracks, count: int, random: np.random.Generator) -> np.ndarray:
     """Centres that are drawn as in k-means++."""
+    shapes = tracks.shapes
     centres = shapes[random.integers(len(shapes))][None]
     while len(centres) < count:
-        far = _Seen(weights, centres).distances(shapes).min(axis=1).clip(0)
+        far = _Match(tracks, centres).distances.min(axis=0).clip(0)
         if far.mean() < NEGLIGIBLE * shapes.shape[1]:  # there are fewer shapes than clusters
             break
         centres = np.vstack([centres, shapes[random.choice(len(far), p=far / far.sum())]])

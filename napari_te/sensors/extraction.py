@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_te.model.errors import InputError
 from napari_te.model.long_form import PLACE
-from napari_te.model.measurements import Measurements, Probe
+from napari_te.model.measurements import Columns, Measurements, Probe
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
 from napari_te.model.sparse import Sparse, check_size
 from napari_te.model.timegrid import usual_interval
@@ -36,18 +36,13 @@ def field_traces(
     values = np.array([formula(means) for formula in formulas])
     gaps = bad_frames(rows, formulas, values, quality)
     reasons = bad_cells(rows, owners, formulas, values, gaps, quality)
+    is_kept = (reasons == "")[owners]
     for mask in gaps.values():
-        mask &= (reasons == "")[owners]  # an excluded cell keeps all its values, to be restored
+        mask &= is_kept  # an excluded cell keeps all its values, to be restored
         values[:, mask] = np.nan
     for fault, frames in measured.spoilt.items():  # the other channels' reporters keep their values
-        gaps[fault] = np.isin(rows["frame"], frames) & (reasons == "")[owners]
+        gaps[fault] = np.isin(rows["frame"], frames) & is_kept
 
-    measures = {name: rows[name] for name in (*PLACE, *measured.measures)}
-    for channel, probes in _probes_by_channel(formulas).items():
-        expression, background = channel_measures(measured.channel_names[channel])
-        pixels, sums = (sum(rows[p.column(part)] for p in probes) for part in ("pixels", channel))
-        measures[background] = rows[f"background {channel}"]
-        measures[expression] = sums / np.where(pixels, pixels, np.nan) + measures[background]
     check_size(len(formulas), len(cells), measured.n_frames)
     stored = partial(
         Sparse,
@@ -66,7 +61,7 @@ def field_traces(
         traces,
         cells=traces.cells.assign(excluded=reasons.astype(str)),
         gaps=stored(gaps),
-        measures=stored(measures),
+        measures=stored(_measures(measured, rows, formulas)),
         delays=_delays(measured, formulas),
         notes=(*measured.notes, *fragmentation_notes(rows, owners, measured.field)),
     )
@@ -75,6 +70,16 @@ def field_traces(
 def channel_measures(channel: str) -> tuple[str, str]:
     """The measures of a channel that a sensor uses: its raw mean in a cell, and its background."""
     return f"expression {channel}", f"background {channel}"
+
+
+def _measures(measured: Measurements, rows: Columns, formulas: Sequence[Formula]) -> Columns:
+    measures = {name: rows[name] for name in (*PLACE, *measured.measures)}
+    for channel, probes in _probes_by_channel(formulas).items():
+        expression, background = channel_measures(measured.channel_names[channel])
+        pixels, sums = (sum(rows[p.column(part)] for p in probes) for part in ("pixels", channel))
+        measures[background] = rows[f"background {channel}"]
+        measures[expression] = sums / np.where(pixels, pixels, np.nan) + measures[background]
+    return measures
 
 
 def _probes_by_channel(formulas: Sequence[Formula]) -> dict[int, list[Probe]]:

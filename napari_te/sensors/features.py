@@ -1,25 +1,24 @@
 """The table of cells: a row for each, with its measures and the features of its responses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from napari_te.model.cell_table import find_feature
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import BY_HAND
 from napari_te.model.gates import GATED
 from napari_te.model.host import one_blas_thread
-from napari_te.model.long_form import KEYS
 from napari_te.model.measurements import Columns
 from napari_te.model.settings.workbench import FeatureSettings
 from napari_te.model.timegrid import nearest_slots
 from napari_te.model.traces import Traces
 from napari_te.sensors.baseline import baseline_mask
 from napari_te.sensors.clusters import cluster_shapes, shapes_of
-from napari_te.sensors.responses import Rest, describe_responses
+from napari_te.sensors.responses import RESPONSE_FEATURES, Rest, describe_responses
 
 NAMING = ("condition", "field", "cell", "excluded", "replicate", "group")
 """The first columns of cells.csv."""
@@ -27,7 +26,6 @@ OF_THE_FIELD = ("frame", "drift ", "background ")
 """Measures that start so say nothing of a cell."""
 MAIN_FEATURES = ("amplitude", "duration", "auc")
 BETWEEN_EVENTS = ("mean", "peak", "trough", "peak_time", "auc", "pulses")
-KINDS = {"pulses": "Int64", "cluster": "Int64", "responded": "boolean"}
 VALUES_AT_ONCE = 500_000
 
 
@@ -44,81 +42,120 @@ def measure_features(
     traces: Traces, settings: FeatureSettings, baseline: Sequence[int] = ()
 ) -> Features:
     """`baseline` holds its first and last frame, if it is not all that precedes the stimulus."""
-    sizes = settings.response_size or (None,)
-    if len(sizes) not in (1, len(traces.reporters)):
+    check_features(traces, settings)
+    sizes, measures = settings.response_size or (None,), _measure_columns(traces)
+    mask, fitted = baseline_mask(traces, baseline), _rows_for_clusters(traces)
+    spans = {"": _after_baseline(traces, mask), **_between_events(traces)}
+    responses: Columns = {}
+    for at, name in enumerate(traces.reporters):
+        least = sizes[at % len(sizes)]
+        found, shapes = _responses(traces[name], traces.times, mask, spans, least)
+        with one_blas_thread:
+            found["cluster"] = cluster_shapes(shapes, fitted, settings.clusters)
+        responses |= {f"{name}_{feature}": values for feature, values in found.items()}
+    has_value = np.isfinite(traces.values).any(axis=0)
+    columns = responses | _mean_measures(traces, has_value, measures)
+    columns["track_length"] = has_value.sum(axis=1)
+    table = {name: pd.Series(columns[name]).astype(t) for name, t in feature_types(traces).items()}
+    screened = [measures[name] for name in traces.from_measures.values() if name in measures]
+    return Features(pd.DataFrame(table), frozenset([*responses, *screened]))
+
+
+def feature_types(traces: Traces) -> dict[str, str]:
+    """The columns of `Features.table` in their order, each with its type."""
+    measures = dict.fromkeys(_measure_columns(traces).values(), "float")
+    return {"track_length": "int", **measures, **_response_types(traces)}
+
+
+def check_features(traces: Traces, settings: FeatureSettings) -> None:
+    """Raise an `InputError` for settings that do not fit the traces."""
+    if len(settings.response_size) not in (0, 1, len(traces.reporters)):
         raise InputError(
             f"Give one least response, or one for each of: {', '.join(traces.reporters)}."
         )
-    columns: dict[str, Any] = {}
-    for at, name in enumerate(traces.reporters):
-        found = _of_reporter(traces, name, baseline, sizes[at % len(sizes)], settings.clusters)
-        for feature, values in found.items():
-            kind = KINDS.get(feature.partition("_after_")[0], float)
-            columns[f"{name}_{feature}"] = pd.Series(values).astype(kind)
-    taken = {*KEYS, *NAMING, *columns, "track_length"}
-    measures = {name: _free(name.replace(" ", "_"), taken) for name in traces.measures}
-    table = {
-        "track_length": np.isfinite(traces.values).any(axis=0).sum(axis=1),
-        **{measures[name]: means for name, means in _mean_measures(traces)},
-        **columns,
-    }
-    screened = [measures[name] for name in traces.from_measures.values() if name in measures]
-    return Features(pd.DataFrame(table), frozenset([*columns, *screened]))
+    for name in settings.compare:
+        find_feature(name, list(feature_types(traces)))
 
 
-def _free(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name = f"measure_{name}"
-    taken.add(name)
-    return name
+def _response_types(traces: Traces) -> dict[str, str]:
+    types = {"baseline": "float", **RESPONSE_FEATURES}
+    for suffix in _between_events(traces):
+        types |= {f"{feature}{suffix}": RESPONSE_FEATURES[feature] for feature in BETWEEN_EVENTS}
+    types["cluster"] = "Int64"
+    return {f"{name}_{feature}": types[feature] for name in traces.reporters for feature in types}
 
 
-def _mean_measures(traces: Traces) -> Iterator[tuple[str, np.ndarray]]:
-    """Over the frames that are no gaps."""
-    measures = traces.sparse("measures")
-    is_good = np.isfinite(traces.values[:, measures.cells, measures.slots]).any(axis=0)
-    for name, values in measures.columns.items():
-        if not name.startswith(OF_THE_FIELD):
-            used = is_good & np.isfinite(values)
-            counts, sums = (
-                np.bincount(measures.cells[used], weights, len(traces.cells))
-                for weights in (None, values[used])
-            )
-            yield name, sums / np.where(counts, counts, np.nan)
-
-
-def _of_reporter(
-    traces: Traces, name: str, baseline: Sequence[int], least: float | None, clusters: int
-) -> Columns:
-    mask, spans = baseline_mask(traces, baseline), _spans(traces, baseline)
-    blocks, step = [], max(VALUES_AT_ONCE // len(traces.times), 1)
-    for rows in (slice(at, at + step) for at in range(0, max(len(traces.cells), 1), step)):
-        values = traces[name][rows]
-        rest = Rest.of(values, mask if mask is None or mask.ndim == 1 else mask[rows])
-        block = {"baseline": rest.level}
-        for suffix, span in spans.items():
-            found = describe_responses(values[:, span], traces.times[span], rest, least)
-            block |= {f"{key}{suffix}": found[key] for key in (BETWEEN_EVENTS if suffix else found)}
-        blocks.append(block | {"cluster": shapes_of(values, rest.noise)})
-    columns = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
-    # Cells that the user sets aside still count, or each click could renumber the clusters.
-    reasons, order = traces.cells["excluded"], traces.cell_order()
-    is_sound = (reasons.isin(["", BY_HAND]) | reasons.str.startswith(GATED)).to_numpy()
-    with one_blas_thread:
-        columns["cluster"] = cluster_shapes(columns["cluster"], order[is_sound[order]], clusters)
+def _measure_columns(traces: Traces) -> dict[str, str]:
+    """For each measure of the cells, a name that no other column has."""
+    taken, columns = {*NAMING, "track_length", *_response_types(traces)}, {}
+    for measure in (name for name in traces.measures if not name.startswith(OF_THE_FIELD)):
+        column = measure.replace(" ", "_")
+        while column in taken:
+            column = f"measure_{column}"
+        taken.add(column)
+        columns[measure] = column
     return columns
 
 
-def _spans(traces: Traces, baseline: Sequence[int]) -> Mapping[str, slice]:
-    """By the suffix of their features: all after the baseline, and from each event to the next."""
-    starts = {name: int(nearest_slots(traces.times, t)) for name, t in traces.moments.items()}
+def _mean_measures(traces: Traces, has_value: np.ndarray, columns: Mapping[str, str]) -> Columns:
+    """Over the frames that are no gaps."""
+    measures, means = traces.sparse("measures"), {}
+    is_good, cells = has_value[measures.cells, measures.slots], measures.cells.astype(int)
+    for measure, column in columns.items():
+        values = measures.columns[measure]
+        used = is_good & np.isfinite(values)
+        counts = np.bincount(cells, used, len(traces.cells))
+        sums = np.bincount(cells, np.where(used, values, 0), len(traces.cells))
+        means[column] = sums / np.where(counts, counts, np.nan)
+    return means
+
+
+def _responses(
+    values: np.ndarray,
+    times: np.ndarray,
+    baseline: np.ndarray | None,
+    spans: Mapping[str, slice],
+    least: float | None,
+) -> tuple[Columns, np.ndarray]:
+    """One reporter's features and shapes. The cells are taken in blocks, to bound the memory."""
+    blocks, shapes, step = [], [], max(VALUES_AT_ONCE // len(times), 1)
+    for rows in (slice(at, at + step) for at in range(0, max(len(values), 1), step)):
+        own = baseline if baseline is None or baseline.ndim == 1 else baseline[rows]
+        rest = Rest.of(values[rows], own)
+        block = {"baseline": rest.level}
+        for suffix, span in spans.items():
+            found = describe_responses(values[rows, span], times[span], rest, least)
+            block |= {f"{key}{suffix}": found[key] for key in (BETWEEN_EVENTS if suffix else found)}
+        blocks.append(block)
+        shapes.append(shapes_of(values[rows], rest.noise))
+    columns = {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
+    return columns, np.concatenate(shapes)
+
+
+def _rows_for_clusters(traces: Traces) -> np.ndarray:
+    """Cells that the user sets aside still count, or each click could renumber the clusters."""
+    reasons, order = traces.cells["excluded"], traces.cell_order()
+    is_sound = (reasons.isin(["", BY_HAND]) | reasons.str.startswith(GATED)).to_numpy()
+    return order[is_sound[order]]
+
+
+def _after_baseline(traces: Traces, baseline: np.ndarray | None) -> slice:
+    """From the onset on; without one, after the frames of the `baseline` mask."""
+    first = 0
     if traces.onset is not None:
         first = int(nearest_slots(traces.times, traces.onset))
-    else:
-        first = baseline[1] + 1 if baseline else 0
-    spans = {"": slice(min(first, len(traces.times) - 1), None)}
-    if traces.events:
-        ends = pairwise([*starts.values(), len(traces.times)])
-        for name, (start, stop) in zip(starts, ends, strict=True):
-            spans[f"_after_{name.replace(' ', '_')}"] = slice(start, max(stop, start + 1))
-    return spans
+    elif baseline is not None:
+        first = int(np.nonzero(baseline)[-1].max()) + 1
+    return slice(min(first, len(traces.times) - 1), None)
+
+
+def _between_events(traces: Traces) -> dict[str, slice]:
+    """From each event to the next, by the suffix of their features."""
+    if not traces.events:
+        return {}
+    starts = {name: int(nearest_slots(traces.times, t)) for name, t in traces.moments.items()}
+    ends = pairwise([*starts.values(), len(traces.times)])
+    return {
+        f"_after_{name.replace(' ', '_')}": slice(start, max(stop, start + 1))
+        for name, (start, stop) in zip(starts, ends, strict=True)
+    }

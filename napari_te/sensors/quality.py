@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
+from napari_te.model.ids import pair_keys
 from napari_te.model.measurements import Columns
 from napari_te.model.settings.reporters import QualitySettings
 from napari_te.model.traces import Traces
@@ -17,6 +19,9 @@ MOST_TRACKS_ENDING = 0.1
 """A frame. Beyond this the typical track is shorter than seven frames."""
 DOUBTFUL = "doubtful outline"
 MOST_DOUBTFUL = 1 / 3
+"""Of a field's outlines. With more, the net has not understood the image."""
+FRAMES_FOR_USUAL_AREA = 5
+"""Their median is not moved by an outline that is wrong in two of them."""
 
 
 def bad_frames(
@@ -58,10 +63,11 @@ def bad_cells(
 ) -> np.ndarray:
     """Each cell's reason for exclusion, or ""."""
     complete = np.isfinite(values).all(axis=0)
-    good = np.bincount(
-        owners, complete & ~np.any([np.zeros(len(owners), bool), *gaps.values()], axis=0)
-    )
-    needed = min(settings.min_track, len(np.unique(rows["frame"][complete])) // 2 + 1)
+    is_good = complete.copy()
+    for mask in gaps.values():
+        is_good &= ~mask
+    good = np.bincount(owners, is_good)
+    needed = min(settings.min_track, len(pd.unique(rows["frame"][complete])) // 2 + 1)
     reasons = np.where(good < needed, "short track", "").astype(object)
     if gaps:  # a track that would be long enough but for its gaps is excluded for their reason
         counts = np.array([np.bincount(owners, mask) for mask in gaps.values()])
@@ -115,30 +121,30 @@ def _dim(
         probe = formula.probes[-1]
         channel = formula.channels[min(1, len(formula.channels) - 1)]  # the denominator
         noise = rows[f"noise {channel}"] * np.sqrt(rows[probe.column("pixels")])
-        dim |= (
-            np.bincount(owners, np.nan_to_num(rows[probe.column(channel)] - min_signal * noise)) < 0
-        )
+        excess = np.nan_to_num(rows[probe.column(channel)] - min_signal * noise)
+        dim |= np.bincount(owners, excess) < 0
     return dim & (min_signal > 0)
 
 
 def _jumps(rows: Columns, factor: float) -> np.ndarray:
-    """Rows whose area is far from the median of the five around them in their track."""
-    area, cell = rows["area"].astype(np.float32), rows["cell"]
-    around = np.full((len(area), 5), np.nan, np.float32)
-    for at, shift in enumerate(range(-2, 3)):
-        other = np.clip(np.arange(len(area)) + shift, 0, len(area) - 1)
-        same = (cell[other] == cell) & (other == np.arange(len(area)) + shift)
-        around[same, at] = area[other[same]]
-    around.sort(axis=1)
-    usual = around[np.arange(len(area)), np.isfinite(around).sum(axis=1) // 2]
+    """Rows whose area is far from the median of those around them in their track."""
+    area, reach = rows["area"].astype(np.float32), FRAMES_FOR_USUAL_AREA // 2
+    # The tracks are laid end to end, with so much room between them that no window holds two.
+    tracks = np.cumsum(np.diff(rows["cell"], prepend=-1) != 0)
+    places = np.arange(len(area)) + reach * tracks
+    spaced = np.full(places[-1] + reach + 1, np.nan, np.float32)
+    spaced[places] = area
+    around = np.sort(sliding_window_view(spaced, FRAMES_FOR_USUAL_AREA)[places - reach], axis=1)
+    counts = sum(np.isfinite(column) for column in around.T)
+    usual = around[np.arange(len(area)), counts // 2]
     return (area > factor * usual) | (usual > factor * area)
 
 
 def _around_divisions(rows: Columns, frames: int) -> np.ndarray:
-    keys = rows["cell"].astype(np.int64) * 2**31 + rows["frame"]
+    """The first rows of each daughter, and the last ones of her mother."""
+    keys, in_mother = (pair_keys(rows[name], rows["frame"]) for name in ("cell", "mother"))
     near = np.zeros(len(keys), bool)
     for row in np.flatnonzero(rows["mother"] > 0):
-        in_mother = int(rows["mother"][row]) * 2**31 + rows["frame"][row]
-        for first in (keys[row], in_mother - frames):
+        for first in (keys[row], in_mother[row] - frames):
             near[slice(*np.searchsorted(keys, [first, first + frames]))] = True
     return near

@@ -13,6 +13,18 @@ PULSE_IN_SDS = 4.5
 """Of the rise and of the fall. White noise makes such a pulse in about 2% of 100-frame traces."""
 PULSE_SHARE = 0.2
 """Of the cell's whole range: the wobbles on a strong response are no pulses."""
+RESTING_SHARE = 0.1
+"""Even a cell that pulses all the time is taken to rest in this share of its frames."""
+ROUNDING = 1e-9
+"""Of its level: all that a flat trace without noise varies by."""
+RESPONSE_FEATURES = {
+    **dict.fromkeys(
+        ("mean", "peak", "trough", "amplitude", "peak_time", "duration", "auc"), "float"
+    ),
+    "pulses": "Int64",
+    "responded": "boolean",
+}
+"""What `describe_responses` gives, and the type of each column."""
 _MAD_OF_BENDS = 0.6745 * np.sqrt(6)
 """The median size of white noise's second differences, in SDs."""
 
@@ -32,8 +44,8 @@ class Rest:
         """Without a mask of the `baseline`, the level is that between the pulses."""
         noise = frame_noise(values)
         if baseline is None:
-            # The median of all that lies within noise of the lowest tenth.
-            ceiling = quantile_of(values, 0.1) + RESPONSE_IN_SDS * np.nan_to_num(noise)
+            # The median of all that lies within noise of the lowest values.
+            ceiling = quantile_of(values, RESTING_SHARE) + RESPONSE_IN_SDS * np.nan_to_num(noise)
             resting = np.where(values <= ceiling[:, None], values, np.nan)
             level = quantile_of(resting, 0.5)
         else:
@@ -56,20 +68,19 @@ def describe_responses(
     """The features of the frames that are given. `least` is the smallest change that counts."""
     above, known = values - rest.level[:, None], np.isfinite(values)
     at_peak = np.where(known, values, -np.inf).argmax(axis=1)
-    peak = np.fmax.reduce(values, axis=1)
-    rounding = 1e-9 * np.abs(rest.level)  # all that a flat trace without noise has
+    peak, trough = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    rounding = ROUNDING * np.abs(rest.level)
     threshold = np.reshape(least or np.fmax(RESPONSE_IN_SDS * rest.spread, rounding), (-1, 1))
     rose, fell = (_twice_in_a_row(side > threshold) for side in (above, -above))
     is_judged = np.isfinite(above).sum(axis=1) > 1
     amplitude = peak - rest.level
     smallest_pulse = least or np.fmax(
-        np.fmax(PULSE_IN_SDS * rest.noise, rounding),
-        PULSE_SHARE * (peak - np.fmin.reduce(values, axis=1)),
+        np.fmax(PULSE_IN_SDS * rest.noise, rounding), PULSE_SHARE * (peak - trough)
     )
     return {
         "mean": mean_of(values),
         "peak": peak,
-        "trough": np.fmin.reduce(values, axis=1),
+        "trough": trough,
         "amplitude": amplitude,
         "peak_time": np.where(known.any(axis=1), times[at_peak], np.nan),
         "duration": np.where(rose, _width(above - amplitude[:, None] / 2, times, at_peak), np.nan),

@@ -160,6 +160,16 @@ def test_edits_groups_gates_and_events_survive_new_names_saving_and_reopening(we
     assert redo(opened, keep=()).traces.is_kept.sum() == 119
 
 
+def test_a_folder_opens_with_the_features_that_it_has_or_else_with_new_ones(wells, tmp_path):
+    saved = nte.run(wells, columns=["a"], events="wash@12", out=tmp_path / "out")
+    expected = saved.cells.iloc[saved.traces.cell_order()].reset_index(drop=True)
+    table = pd.read_csv(path := tmp_path / "out" / "cells.csv", dtype=str)
+    for changed, peaks in ((table.assign(a_peak=7.0), 7.0), (table[1:], expected.a_peak)):
+        changed.to_csv(path, index=False)
+        opened, _ = nte.open_analysis(tmp_path / "out")
+        pd.testing.assert_frame_equal(opened.cells, expected.assign(a_peak=peaks), atol=1e-5)
+
+
 def test_cells_picked_by_hand_are_the_only_ones_kept_and_stay_in_their_groups(wells, tmp_path):
     analysis = nte.run(wells, columns=["a"], groups="all:a_peak=:", rename="wt=wild")
     for rows in ([3, 50, 100], [50]):

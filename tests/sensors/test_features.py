@@ -13,7 +13,7 @@ from napari_te.api.cells import cell_features
 from napari_te.imaging.cell_measures import elongation
 from napari_te.imaging.morphology import Objects
 from napari_te.model.settings.reporters import Reporter
-from napari_te.sensors.behaviour import with_measures_as_reporters, with_speed
+from napari_te.sensors.behaviour import with_behaviour
 from napari_te.simulate.pulses import Pulses
 
 
@@ -118,6 +118,12 @@ def test_a_cell_that_lacks_the_frames_lacks_the_feature():
     assert cells.loc["1"].dropna().filter(like="r_").to_dict() == {"r_baseline": 1}
 
 
+def test_the_response_starts_right_after_the_baseline_however_frames_are_numbered():
+    traces = nte.Traces.from_arrays({"r": [[1, 1, 9, 2, 2]]})
+    traces = replace(traces, measures={"frame": np.arange(1.0, 6)[None]})
+    assert cell_features(traces, baseline=[1, 2]).r_peak.tolist() == [9]
+
+
 def test_clusters_are_the_planted_shapes_in_the_order_of_their_times():
     random, times = np.random.default_rng(0), np.arange(60)
     planted = random.integers(0, 3, 300)
@@ -155,7 +161,7 @@ def test_speed_is_the_step_without_the_drift_of_a_crowd_and_never_spans_a_gap(ce
     frames = np.arange(7.0) * np.ones((cells, 1))
     places = {"y": 4 * frames, "x": 4 * frames, "drift y": frames, "drift x": 0 * frames}
     traces = nte.Traces.from_arrays({"r": frames})
-    speed = with_speed(replace(traces, measures=places, gaps={"merge": frames == 3}))["speed"]
+    speed = with_behaviour(replace(traces, measures=places, gaps={"merge": frames == 3}))["speed"]
     np.testing.assert_allclose(speed[-1] / expected, [np.nan, 1, 1, np.nan, np.nan, 1, 1])
 
 
@@ -163,7 +169,7 @@ def test_a_measure_as_a_reporter_has_the_gaps_of_the_outlines():
     area, traces = np.array([[90.0, 400, 110]]), nte.Traces.from_arrays({"r": [[1, np.nan, 1]]})
     traces = replace(traces, measures={"area": area}, gaps={"merge": area == 400})
     size = Reporter(name="size", kind="measure", channels=["area"])
-    found = with_measures_as_reporters(traces, [size])
+    found = with_behaviour(traces, [size])
     np.testing.assert_array_equal(found["size"], [[90, np.nan, 110]])
 
 
