@@ -9,14 +9,15 @@ import typer
 
 import napari_te as nte
 from napari_te.cli.console import BAD_INPUT, SOME_FIELDS_FAILED, complain, reporting
-from napari_te.cli.exports import add_export_commands
-from napari_te.cli.options import with_settings
-from napari_te.model.experiment import Input
+from napari_te.cli.diagnostics import calibrate, plan, scan
+from napari_te.cli.exports import excel, movie, preset
+from napari_te.cli.options import Files, with_flags_of, with_settings
+from napari_te.model.experiment import Experiment, Input
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.settings.measuring import MeasureSettings
 from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.settings.reporters import QualitySettings, TraceSettings
-from napari_te.model.settings.screening import PlanSettings, ScreenSettings
+from napari_te.model.settings.screening import ScreenSettings
 from napari_te.model.settings.tables import TableSettings
 from napari_te.model.settings.workbench import (
     FeatureSettings,
@@ -34,9 +35,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-Files = Annotated[list[str], typer.Argument(show_default=False)]
 Out = Annotated[Path, typer.Option(help="The results folder.", show_default=False)]
-FigureFolder = Annotated[Path | None, typer.Option(help="A folder for the table and the figure.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Move other files that are in the way to earlier/.")
 ]
@@ -51,6 +50,55 @@ DiscardEdits = Annotated[
 ]
 PER_FILE = "Inputs: one value for all files, or one for each: with commas, or the flag repeated"
 PER_TABLE = ("condition", "replicate", "stimulus_frame")
+
+
+def _run_into(
+    *inputs: str | Experiment,
+    out: Out,
+    overwrite: Overwrite = False,
+    discard_edits: DiscardEdits = False,
+    formats: Formats = "png",
+    preset: Preset = None,
+    view: View = False,
+    **options: Any,
+) -> None:
+    """What all commands that make a results folder do."""
+    with reporting() as progress:
+        analysis = nte.run(
+            *inputs,
+            out=out,
+            overwrite=overwrite,
+            discard_edits=discard_edits,
+            formats=formats,
+            preset=preset,
+            progress=progress,
+            **options,
+        )
+    _finish(analysis, out, view)
+
+
+def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
+    from napari_te.report.describe import describe_traces
+    from napari_te.report.links import describe_result
+    from napari_te.report.one_reporter import describe_one_reporter
+
+    print(describe_traces(analysis))
+    if analysis.result is not None:
+        print(describe_result(analysis.result))
+    elif not analysis.problem:
+        print(describe_one_reporter(analysis, flags=True))
+    if not analysis.problem:
+        print(f"Saved in {out}. Start with report.html.")
+    for sentence in analysis.left_out:
+        complain(sentence)
+    if analysis.problem:
+        complain(f"{analysis.problem} The traces are saved in {out}.")
+    if view:
+        subprocess.run(
+            [sys.executable, "-m", "napari", "--plugin", "napari-te", str(out)], check=False
+        )
+    if analysis.failures or analysis.problem:
+        raise typer.Exit(BAD_INPUT if analysis.problem else SOME_FIELDS_FAILED)
 
 
 @app.callback(invoke_without_command=True)
@@ -74,14 +122,12 @@ def demo(
         from napari_te.report.describe import planted_link
 
         experiment = simulated_experiment(out.absolute() / "simulated-movies", progress=progress)
-        analysis = nte.run(
-            experiment, out=out, overwrite=overwrite, discard_edits=discard_edits, progress=progress
-        )
     print(planted_link(DEMO))
-    _finish(analysis, out, view)
+    _run_into(experiment, out=out, view=view, overwrite=overwrite, discard_edits=discard_edits)
 
 
 @app.command()
+@with_flags_of(_run_into)
 @with_settings(PER_FILE, Input, (*PER_TABLE, "labels", "positions"))
 @with_settings("Reading movies", MovieSettings)
 @with_settings("Reading tables", TableSettings)
@@ -96,21 +142,16 @@ def demo(
 @with_settings("Screen", ScreenSettings)
 def run(
     files: Files,
-    out: Out,
-    overwrite: Overwrite = False,
-    discard_edits: DiscardEdits = False,
-    formats: Formats = "png",
-    preset: Preset = None,
-    view: View = False,
+    *,
     scheduler: Annotated[str | None, typer.Option(help="The address of a dask cluster.")] = None,
     **options: Any,
 ) -> None:
     """Segment, track, extract and screen movies, or run an experiment.toml."""
-    options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
-    _analyse(files, out, view, preset=preset, scheduler=scheduler, **options)
+    _run_into(*files, scheduler=scheduler, **options)
 
 
 @app.command()
+@with_flags_of(_run_into)
 @with_settings("Screen", ScreenSettings)
 @with_settings(PER_FILE, Input, PER_TABLE)
 @with_settings("Reading tables", TableSettings)
@@ -120,85 +161,9 @@ def run(
 @with_settings("Features and gates", FeatureSettings)
 @with_settings("Features and gates", GateSettings)
 @with_settings("Options", OutputSettings)
-def screen(
-    files: Files,
-    out: Out,
-    overwrite: Overwrite = False,
-    discard_edits: DiscardEdits = False,
-    formats: Formats = "png",
-    preset: Preset = None,
-    view: View = False,
-    **options: Any,
-) -> None:
+def screen(files: Files, **options: Any) -> None:
     """Screen tables of traces. Several conditions are compared."""
-    options |= {"overwrite": overwrite, "discard_edits": discard_edits, "formats": formats}
-    _analyse(files, out, view, preset=preset, **options)
-
-
-@app.command()
-@with_settings("Screen", ScreenSettings, ["target_lags", "unit"])
-@with_settings("Reading tables", TableSettings)
-def scan(
-    files: Files,
-    longest: Annotated[
-        int | None, typer.Option(help="The longest source lag. Default: a fifth of the movie.")
-    ] = None,
-    out: FigureFolder = None,
-    overwrite: Overwrite = False,
-    **options: Any,
-) -> None:
-    """Show transfer entropy against the source lag, and where it saturates."""
-    with reporting():
-        from napari_te.plots.diagnostics import draw_lag_scan
-
-        screening = {name: options.pop(name) for name in ("target_lags", "unit") if name in options}
-        found = nte.scan_lags(nte.read_traces(*files, **options), longest, **screening)
-        _write_extra(
-            out, "lag-scan", found.table, lambda drawing: draw_lag_scan(drawing, found), overwrite
-        )
-    print(found.summary)
-
-
-@app.command()
-@with_settings("Plan", PlanSettings)
-@with_settings("Screen", ScreenSettings, ["lags", "window", "alpha"])
-def plan(
-    pilot: Annotated[Path | None, typer.Argument(help="A pilot's results folder.")] = None,
-    out: FigureFolder = None,
-    overwrite: Overwrite = False,
-    **options: Any,
-) -> None:
-    """Work out how many cells are needed, from a pilot result or an expected effect."""
-    with reporting():
-        from napari_te.plots.diagnostics import draw_power
-
-        answer = nte.plan(nte.read_result(pilot) if pilot else None, **options)
-        _write_extra(
-            out, "power", answer.curve, lambda drawing: draw_power(drawing, answer), overwrite
-        )
-    print(answer.summary)
-
-
-@app.command()
-@with_settings("Controls", TraceSettings, ["reporters", "unmix", "single_dye"])
-@with_settings("Reading movies", MovieSettings)
-@with_settings("Corrections", MeasureSettings, ["background", "dark", "flat", "saturation"])
-def calibrate(out: FigureFolder = None, overwrite: Overwrite = False, **options: Any) -> None:
-    """Fit bleed-through on the control movies that a reporter names."""
-    with reporting() as progress:
-        import pandas as pd
-
-        from napari_te.plots.diagnostics import draw_calibrations
-
-        fits = nte.calibrate(progress=progress, **options)
-        rows = [(f.name, f.own_channel, f.other_channel, f.slope, f.used.sum()) for f in fits]
-        table = pd.DataFrame(
-            rows, columns=["name", "own_channel", "other_channel", "slope", "cells"]
-        )
-        _write_extra(
-            out, "calibration", table, lambda drawing: draw_calibrations(drawing, fits), overwrite
-        )
-    print(table.to_string(index=False))
+    _run_into(*files, **options)
 
 
 @app.command()
@@ -228,72 +193,16 @@ def inspect(files: Files, **options: Any) -> None:
 
 
 @app.command()
-def paper(
-    out: Out, view: View = False, overwrite: Overwrite = False, discard_edits: DiscardEdits = False
-) -> None:
+@with_flags_of(_run_into)
+def paper(**options: Any) -> None:
     """Fetch the traces of Imaizumi et al. (2022) and compare wild type and mutant."""
-    with reporting() as progress:
+    with reporting():
         from napari_te.io.samples import CREDIT
 
         print(CREDIT)
-        analysis = nte.run(
-            nte.paper_experiment(),
-            out=out,
-            overwrite=overwrite,
-            discard_edits=discard_edits,
-            progress=progress,
-        )
-    _finish(analysis, out, view)
+        experiment = nte.paper_experiment()
+    _run_into(experiment, **options)
 
 
-add_export_commands(app)
-
-
-def _analyse(files: list[str], out: Path, view: bool, **options: Any) -> None:
-    with reporting() as progress:
-        analysis = nte.run(*files, out=out, progress=progress, **options)
-    _finish(analysis, out, view)
-
-
-def _finish(analysis: "Analysis", out: Path, view: bool) -> None:
-    from napari_te.report.describe import describe_traces
-    from napari_te.report.links import describe_result
-    from napari_te.report.one_reporter import describe_one_reporter
-
-    print(describe_traces(analysis))
-    if analysis.result is not None:
-        print(describe_result(analysis.result))
-    elif not analysis.problem:
-        print(describe_one_reporter(analysis, flags=True))
-    if not analysis.problem:
-        print(f"Saved in {out}. Start with report.html.")
-    for sentence in analysis.left_out:
-        complain(sentence)
-    if analysis.problem:
-        complain(f"{analysis.problem} The traces are saved in {out}.")
-    if view:
-        subprocess.run(
-            [sys.executable, "-m", "napari", "--plugin", "napari-te", str(out)], check=False
-        )
-    if analysis.failures or analysis.problem:
-        raise typer.Exit(BAD_INPUT if analysis.problem else SOME_FIELDS_FAILED)
-
-
-def _write_extra(out: Path | None, name: str, table: Any, draw: Any, overwrite: bool) -> None:
-    """One table and its figure, beside whatever else is in a folder."""
-    if out is None:
-        return
-    from napari_te.io.tables.writing import write_csv
-    from napari_te.plots.drawing import Drawing
-
-    if not overwrite and (
-        taken := [path.name for path in out.glob(f"{name}.*") if path.suffix in (".csv", ".png")]
-    ):
-        raise nte.InputError(
-            f"{out} already has {taken[0]}. Choose another folder, or replace it (--overwrite)."
-        )
-    drawing = Drawing.new((8, 3.8))
-    draw(drawing)
-    out.mkdir(parents=True, exist_ok=True)
-    drawing.save(out / f"{name}.png", "png")
-    write_csv(out / f"{name}.csv", table)
+for command in (scan, plan, calibrate, excel, movie, preset):
+    app.command()(command)

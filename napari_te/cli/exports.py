@@ -7,11 +7,10 @@ import typer
 
 import napari_te as nte
 from napari_te.cli.console import reporting
-from napari_te.cli.options import with_settings
+from napari_te.cli.options import Replace, with_settings
 from napari_te.model.settings.pictures import PictureSettings
 
 Results = Annotated[Path, typer.Argument(help="A results folder.", show_default=False)]
-Replace = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it is there.")]
 PICTURE_KINDS = (
     "A movie (.mp4, .gif), a montage (.png, .pdf, .svg), or the bare values as floats (.tif)."
 )
@@ -55,17 +54,10 @@ def preset(
         from napari_te.io.experiments import read_experiment
         from napari_te.report.presets import describe_left_out
 
-        is_folder = source.is_dir()
-        own = (
-            nte.open_analysis(source, progress=progress)[0]
-            if is_folder
-            else read_experiment(source)
-        )
+        own: nte.Analysis | nte.Experiment
+        if source.is_dir():
+            own, _ = nte.open_analysis(source, progress=progress)
+        else:
+            own = read_experiment(source)
         left_out = nte.save_preset(own, out, overwrite=overwrite)
     print(f"Saved {out}.{describe_left_out(left_out)}")
-
-
-def add_export_commands(app: typer.Typer) -> None:
-    """Make them commands of the program."""
-    for command in (excel, movie, preset):
-        app.command()(command)

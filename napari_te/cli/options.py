@@ -12,6 +12,8 @@ from napari_te.model.experiment import PER_FILE
 from napari_te.model.settings.base import Settings
 
 Command = Callable[..., None]
+Files = Annotated[list[str], typer.Argument(show_default=False)]
+Replace = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it is there.")]
 
 
 def with_settings(
@@ -25,10 +27,6 @@ def with_settings(
             for name, field in model.model_fields.items()
             if only is None or name in only
         }
-        signature = inspect.signature(command)
-        declared = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        positional = [p for p in declared if p.kind is not p.KEYWORD_ONLY]
-        added = [_parameter(name, field, panel) for name, field in fields.items()]
 
         @wraps(command)
         def wrapper(**values: Any) -> None:
@@ -37,12 +35,28 @@ def with_settings(
             once = {n: used[n][0] for n in PER_FILE if n in fields and len(used.get(n, ())) == 1}
             command(**(used | once))
 
-        parameters = [*positional, *added, *declared[len(positional) :]]
-        wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return wrapper
+        added = [_parameter(name, field, panel) for name, field in fields.items()]
+        return _with_parameters(wrapper, added)
 
     return decorate
+
+
+def with_flags_of(function: Command) -> Callable[[Command], Command]:
+    """Give a command a function's keyword-only parameters. Its `**options` get them."""
+    parameters = inspect.signature(function).parameters.values()
+    flags = [one for one in parameters if one.kind is one.KEYWORD_ONLY]
+    return lambda command: _with_parameters(command, flags)
+
+
+def _with_parameters(command: Command, added: list[inspect.Parameter]) -> Command:
+    """Typer reads the signature. Those of an outer decorator come before those of an inner one."""
+    signature = inspect.signature(command)
+    declared = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    positional = [one for one in declared if one.kind is not one.KEYWORD_ONLY]
+    parameters = [*positional, *added, *declared[len(positional) :]]
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
@@ -53,8 +67,6 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         flag, annotation, metavar = f"{flag}/--no-{flag[2:]}", bool, ""
     elif each := cast(dict, field.json_schema_extra)["each"]:
         flag, annotation, metavar = f"--{each[0]}", list[str], each[1]
-    elif name == "roles":
-        flag, annotation, metavar = "--role", list[str], "COLUMN=ROLE"
     elif name in PER_FILE:
         annotation = list[str]
     elif get_origin(field.annotation) is Literal:

@@ -24,5 +24,5 @@ STEP = "the errors of the outlines, which enter the speed too, could explain it"
 
 # Precedes, and no more
 RESPONSE = "cells that respond more in both reporters could explain it"
-TOO_SMALL = "too small to tell from what is left of the cells' own responses"
-NOT_TESTED = "saved before each cell's own response was allowed for"
+TOO_SMALL = "the effect is too small to tell from what is left of the cells' own responses"
+NOT_TESTED = "it was saved before each cell's own response was allowed for"

@@ -41,6 +41,7 @@ class TableSettings(Settings):
         (),
         "Roles",
         f"A column's role, as COLUMN=ROLE; * stands for any text. The roles: {', '.join(ROLES)}.",
+        each=("role", "COLUMN=ROLE"),
     )
     columns: Annotated[tuple[str, ...], Commas] = setting(
         (), "Reporter columns", f"The columns to screen. {RECOGNISED}"
