@@ -128,7 +128,8 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = ()) -> Parts:
     values = np.full((len(reporters), len(cells), len(times)), np.nan)
     for reporter, name in zip(values, reporters, strict=True):
         reporter[rows, slots] = column(name)
-    cells["excluded"], gaps = "", {}
+    cells["excluded"] = ""
+    gaps: dict[str, np.ndarray] = {}
     if "excluded" in table:
         cells["excluded"], gaps = _exclusions(table["excluded"], firsts, order, rows)
     for mask in gaps.values():
