@@ -54,4 +54,4 @@ def _scores(traces: Projection, bands: Sequence[range], shifts: np.ndarray) -> I
     for lags in bands:
         scores = sample.past_sums(past_x, lags) * y - sample.past_sums(past_y, lags) * x
         counts = np.count_nonzero(scores, axis=1)
-        yield Scores.of(sample.sum_units(scores), counts, lost_share * counts)
+        yield Scores.of([sample.sum_units(scores)], counts, lost_share * counts)

@@ -59,7 +59,7 @@ class Strength:
 
 
 def highest_level(sample: Sample) -> tuple[str, np.ndarray]:
-    """The name of the level to resample, and for each flipped unit its place in that level."""
+    """The name of the level to resample, and for each unit its place in that level."""
     for name, labels in (("replicates", sample.replicates), ("fields", sample.fields)):
         units = pd.factorize(labels[sample.unit_starts])[0]
         if units.max() > 0:
@@ -87,7 +87,7 @@ def scan_difference(tests: Tests, own: Prediction, other: Prediction, signs: np.
             )
             counts = divide(n * m, n + m)
             lost = divide(m * divide(own.lost[band], n) + n * divide(other.lost[band], m), n + m)
-            yield Scores.of(np.hstack([first, -second]), counts, lost * counts)
+            yield Scores.of([first, -second], counts, lost * counts)
 
     return Scan.of(tests, scores(), signs)
 
@@ -221,7 +221,7 @@ def _frame_strengths(sample: Sample, link: Link, window: int) -> Strength:
 
 
 def _strength(sample: Sample, correlations: np.ndarray, influence: np.ndarray) -> Strength:
-    """By the linearised jackknife, from each flipped unit's (row, unit) influence."""
+    """By the linearised jackknife, from each unit's (row, unit) influence."""
     correlations = correlations.astype(float).clip(-NEARLY_ONE, NEARLY_ONE)
     influence = influence / (1 - correlations**2)[:, None]
     units = highest_level(sample)[1]

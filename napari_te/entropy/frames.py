@@ -8,7 +8,7 @@ from napari_te.entropy.gaussian_bootstrap import GaussianBootstrap, percentile_i
 from napari_te.entropy.least_squares import divide, factorise
 from napari_te.entropy.regression import Fit, fit_plain, fit_robust, gather, transfer_entropy
 from napari_te.entropy.sample import Sample, mean_windows, sum_windows
-from napari_te.entropy.wild_bootstrap import flipped_sums
+from napari_te.entropy.wild_bootstrap import bundled, flipped_sums
 from napari_te.model import reasons
 from napari_te.model.measurements import Columns
 from napari_te.model.result import Link
@@ -76,7 +76,7 @@ def pooled_correlations(fit: Fit, window: int) -> np.ndarray:
 
 
 def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarray]:
-    """χ² for each window, and each unit's part in it (window, source lag, unit).
+    """χ² for each window, and the parts that are flipped (window, source lag, unit or bundle).
 
     A cell's score is the product of its two residuals. Fitting means and slopes shrinks each
     residual, and so the scores' spread; their sum is shrunk to match.
@@ -88,6 +88,8 @@ def _score(sample: Sample, fit: Fit, window: int) -> tuple[np.ndarray, np.ndarra
     parts = sum_windows(sample.sum_units(scores), window)
     whiten = factorise(parts).inverse
     chi2 = np.square(np.einsum("tjk,tk->tj", whiten, totals)).sum(axis=1)
+    if (bundles := bundled(parts)) is not parts:
+        parts, whiten = bundles, factorise(bundles).inverse
     return chi2, whiten * parts if parts.shape[1] == 1 else whiten @ parts
 
 

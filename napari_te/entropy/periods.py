@@ -13,6 +13,7 @@ import numpy as np
 
 from napari_te.entropy.least_squares import divide
 from napari_te.entropy.sample import running_sums
+from napari_te.entropy.wild_bootstrap import MOST_FLIPPED, bundled
 
 
 def lag_bands(longest: int) -> list[range]:
@@ -62,18 +63,28 @@ class Scores:
 
     parts: np.ndarray
     """(time, unit)"""
+    bundles: np.ndarray | None
+    """(time, bundle): what is flipped, unless that is the parts themselves."""
     sums: np.ndarray
     """(time,): their sum, shrunk for the degrees of freedom that fitting took from the parts."""
     counts: np.ndarray
     """(time,): the cells behind it."""
 
     @classmethod
-    def of(cls, parts: np.ndarray, counts: np.ndarray, lost: np.ndarray) -> "Scores":
-        """From scores in any unit, of `counts` cells from which `lost` numbers were fitted."""
-        length = np.linalg.norm(parts, axis=1)
-        parts = parts * divide(np.sqrt(counts), length).astype(np.float32)[:, None]
+    def of(cls, samples: Sequence[np.ndarray], counts: np.ndarray, lost: np.ndarray) -> "Scores":
+        """From the (time, unit) scores of one sample or of two, on any scale.
+
+        They are of `counts` cells, from which `lost` numbers were fitted.
+        """
+        parts = np.hstack(samples)
+        length = np.sqrt(np.vecdot(parts, parts))
+        scale = divide(np.sqrt(counts), length).astype(np.float32)[:, None]
+        parts *= scale
+        bundles = None
+        if any(own.shape[1] > MOST_FLIPPED for own in samples):
+            bundles = np.hstack([bundled(own) for own in samples]) * scale
         kept = np.sqrt(divide(counts - lost, counts).clip(0))
-        return cls(parts, parts.sum(axis=1) * kept, counts * (length > 0))
+        return cls(parts, bundles, parts.sum(axis=1) * kept, counts * (length > 0))
 
 
 @dataclass(frozen=True)
@@ -107,12 +118,15 @@ class Scan:
         largest = np.full(signs.shape[1], -np.inf, np.float32)
         for band, own in enumerate(scores):
             at = tests.band == band
-            running, totals = running_sums(own.parts), running_sums(own.sums)
-            parts = running[tests.stop[at]] - running[tests.start[at]]
-            scale = divide(np.float32(1), np.sqrt(np.vecdot(parts, parts)))
-            z.append((totals[tests.stop[at]] - totals[tests.start[at]]) * scale)
+            start, stop = tests.start[at], tests.stop[at]
+            parts = _period_sums(own.parts, start, stop)
+            scale = _inverse_lengths(parts)
+            z.append(_period_sums(own.sums, start, stop) * scale)
             sums.append(own.sums)
             counts.append(own.counts)
+            if own.bundles is not None:
+                parts = _period_sums(own.bundles, start, stop)
+                scale = _inverse_lengths(parts)
             parts *= scale[:, None]
             flipped = parts @ signs
             np.abs(flipped, out=flipped)
@@ -173,6 +187,17 @@ class Scan:
         stop = stops[np.argmax(gain[stops] - lowest[np.minimum(stops, seed.stop) - first - 1])]
         starts = np.arange(first, min(stop, seed.stop))[::-1]
         return range(int(starts[gain[starts].argmin()]), int(stop))
+
+
+def _period_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    running = running_sums(values)
+    sums = running[stop]
+    sums -= running[start]
+    return sums
+
+
+def _inverse_lengths(rows: np.ndarray) -> np.ndarray:
+    return divide(np.float32(1), np.sqrt(np.vecdot(rows, rows)))
 
 
 def _overlapping_periods(n_frames: int) -> Iterator[range]:

@@ -48,14 +48,19 @@ class Prediction:
         source = sample.weights[link.source]
         past = running_sums(source.deviations * source.trust)
         seen = running_sums(np.sign(source.trust))
-        blocks = []
+        span = span or range(len(sample.timeline))
+        counts, lost = np.empty((len(bands), len(span)), int), np.empty((len(bands), len(span)))
+        products, squares = np.empty((2, *counts.shape, len(sample.unit_starts)), np.float32)
+        fields = products, squares, counts, lost
         for frames in sample.blocks(span=span):
             tested = np.stack([sample.past_sums(past, lags, frames) for lags in bands], axis=1)
             present = np.stack([sample.past_sums(seen, lags, frames) > 0 for lags in bands], axis=1)
             older = (frames[:, None] - [lags[-1] for lags in bands]).clip(0)
             levels = sample.earlier_means[link.source][older]
-            blocks.append(_correlate(sample, link, frames, tested, levels, present))
-        return cls(*(np.concatenate(parts).swapaxes(0, 1) for parts in zip(*blocks, strict=True)))
+            block = _correlate(sample, link, frames, tested, levels, present)
+            for whole, part in zip(fields, block, strict=True):
+                whole[:, frames - span.start] = part.swapaxes(0, 1)
+        return cls(*fields)
 
     @cached_property
     def correlations(self) -> np.ndarray:
@@ -69,7 +74,8 @@ class Prediction:
 
     def scores(self) -> Iterator[Scores]:
         """For the scan over periods."""
-        return map(Scores.of, self.products, self.counts, self.lost)
+        for products, counts, lost in zip(self.products, self.counts, self.lost, strict=True):
+            yield Scores.of([products], counts, lost)
 
     def pooled(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The mean correlation over time (band,), and how far each unit moves it (band, unit)."""

@@ -16,8 +16,6 @@ from napari_te.model.traces import Traces
 
 MIN_CELLS_TO_CENTRE = 3
 """Centring a field of one or two cells would cost all or half of them."""
-MOST_UNITS = 400
-"""Neighbouring cells are flipped in bundles beyond this, which saves time and costs no power."""
 BLOCK_VALUES = 100_000
 """Frames are fitted in blocks of about this many observations, to bound the memory."""
 CELLS_FOR_A_BASELINE = 200
@@ -30,7 +28,7 @@ class Sample:
     """Series as (time, cell) arrays, with the cells of a field side by side.
 
     Cells are centred in *groups*: a field, or the pool of fields that are too small for that.
-    Signs are flipped in *units*: each field of that pool as a whole, or else a cell or a few.
+    The independent *units* are each field of that pool as a whole, and every other cell.
     """
 
     def __init__(
@@ -41,7 +39,7 @@ class Sample:
         size = np.bincount(field)[field]
         group = np.where(size >= MIN_CELLS_TO_CENTRE, field, -1)
         order = np.lexsort((field, group))
-        bundle = np.where(group[order] < 0, -1, np.arange(len(rows)) // -(-len(rows) // MOST_UNITS))
+        apart = np.where(group[order] < 0, -1, np.arange(len(rows)))
 
         self.condition: str = cells["condition"].iloc[0]
         self.rows = rows[order]
@@ -53,7 +51,7 @@ class Sample:
         self.series = {name: traces[name].T[np.ix_(timeline.frames, self.rows)] for name in names}
         self.has_gaps = any(np.isnan(values).any() for values in self.series.values())
         self.group_starts = _run_starts(group[order])
-        self.unit_starts = np.union1d(_run_starts(self.fields), _run_starts(bundle))
+        self.unit_starts = np.union1d(_run_starts(self.fields), _run_starts(apart))
 
     @cached_property
     def weights(self) -> dict[str, Weights]:
@@ -102,7 +100,7 @@ class Sample:
             yield np.arange(start, min(start + step, stop) + window - 1)
 
     def sum_units(self, scores: np.ndarray) -> np.ndarray:
-        """Add up the cells (last axis) that are flipped together."""
+        """Add up the cells (last axis) of each unit."""
         if len(self.unit_starts) == self.n_cells:
             return scores
         return np.add.reduceat(scores, self.unit_starts, axis=-1)

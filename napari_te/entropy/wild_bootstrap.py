@@ -10,21 +10,48 @@ from napari_te.entropy.sample import Sample
 
 TIE = 1e-4
 """A replicate this close to the data, in z, is the data but for rounding."""
+MOST_FLIPPED = 400
+"""More units are flipped in this many bundles, which saves time. Only the replicates are made so:
+the data's own statistics would depend on which cells happen to share a bundle."""
 SIGNS_STREAM = 2
 """Of the seed's random numbers. The Gaussian bootstrap has 0 and 1."""
 
 
 def random_signs(sample: Sample, replicates: int, seed: int, stream: int) -> np.ndarray:
-    """(unit, replicate): 1 or -1."""
-    random = np.random.default_rng([seed, SIGNS_STREAM, stream])
-    shape = (len(sample.unit_starts), replicates)
-    bits = np.unpackbits(np.frombuffer(random.bytes(shape[0] * shape[1] // 8 + 1), np.uint8))
-    return (2 * bits[: shape[0] * shape[1]].view(np.int8) - 1).astype(np.float32).reshape(shape)
+    """(unit, replicate): 1 or -1. With too many units, (bundle, replicate)."""
+    random, n_units = np.random.default_rng([seed, SIGNS_STREAM, stream]), len(sample.unit_starts)
+    if n_units > MOST_FLIPPED:
+        return _bundle_signs(random, n_units, replicates)
+    count = n_units * replicates
+    bits = np.unpackbits(np.frombuffer(random.bytes(count // 8 + 1), np.uint8))[:count]
+    return (2 * bits.view(np.int8) - 1).astype(np.float32).reshape(n_units, replicates)
+
+
+def _bundle_signs(random: np.random.Generator, n_units: int, replicates: int) -> np.ndarray:
+    """For each bundle, the sum of as many signs as it has units, up to a byte's, with an SD of 1.
+
+    One sign each would give the replicates lighter tails than the data's sum over all units has.
+    """
+    sizes = bundled(np.ones(n_units, int)).clip(max=8)[:, None]
+    draws = random.integers(0, 256, (MOST_FLIPPED, replicates), np.uint8)
+    heads = np.bitwise_count(draws & (2**sizes - 1).astype(np.uint8))
+    return ((2 * heads - sizes) / np.sqrt(sizes)).astype(np.float32)
+
+
+def bundled(parts: np.ndarray) -> np.ndarray:
+    """The units (last axis) dealt out into bundles. If they are few enough, the same array."""
+    if parts.shape[-1] <= MOST_FLIPPED:
+        return parts
+    sums = parts[..., :MOST_FLIPPED].copy()
+    for start in range(MOST_FLIPPED, parts.shape[-1], MOST_FLIPPED):
+        more = parts[..., start : start + MOST_FLIPPED]
+        sums[..., : more.shape[-1]] += more
+    return sums
 
 
 def flipped_sums(parts: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """The sums over the units (last axis), which becomes the axis of the replicates."""
-    flat = parts.reshape(-1, parts.shape[-1]).astype(np.float32, copy=False) @ signs
+    """The sums over the units or bundles (last axis), which becomes the axis of the replicates."""
+    flat = bundled(parts.reshape(-1, parts.shape[-1])).astype(np.float32, copy=False) @ signs
     return flat.reshape(*parts.shape[:-1], signs.shape[1])
 
 

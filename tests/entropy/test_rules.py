@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter1d
 
@@ -104,7 +105,23 @@ def test_small_fields_are_flipped_as_a_whole():
 
 
 def test_cells_are_flipped_in_bundles_when_there_are_very_many():
-    assert len(sample_of(Scenario(cells=4000, frames=9).sample(0)).unit_starts) == 400
+    signs = random_signs(sample_of(Scenario(cells=1500, frames=9).sample(0)), 500, 0, 0)
+    assert signs.shape == (400, 500)
+    assert [signs.mean(), signs.var()] == pytest.approx([0, 1], abs=0.01)
+
+
+def test_renumbering_many_cells_changes_no_statistic():
+    traces = Stimulated(900, 24, link=0.6, gaps=0.05).sample(0)
+    shuffled = traces.values[:, np.random.default_rng(0).permutation(900)]
+    first, second = (
+        nte.screen(nte.Traces.from_arrays({"x": x, "y": y}), lags=[2], period="9:20")
+        for x, y in (traces.values, shuffled)
+    )
+    for name in ("evidence", "correlograms"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), atol=1e-3)
+    ratios = first.table.threshold_adjusted / second.table.threshold_adjusted
+    assert ratios.std() < 1e-3  # each row's χ² is the same, against one critical value
+    np.testing.assert_allclose(first.links.ci_high, second.links.ci_high, rtol=1e-3)
 
 
 def test_scores_allow_for_the_degrees_of_freedom_that_fitting_takes():
