@@ -14,7 +14,7 @@ BINS = 40
 FLAT_IN_SDS = 2.0
 """A trace that moves less than this many noise SDs stays flat, and is not blown up to a shape."""
 LEAST_COVER = 0.5
-"""Of the times, and of the variation in the clusters' shapes. With less a track has no cluster."""
+"""A track needs this share of the times, and of the centres' variation that the usual one spans."""
 SETTLED = 0.01
 """Where shapes form a continuum, about this share of the cells goes on changing sides."""
 MOST_FITTED, STARTS, ROUNDS = 1000, 5, 30
@@ -49,7 +49,8 @@ def cluster_shapes(shapes: np.ndarray, fitted: np.ndarray, count: int) -> np.nda
     some = _Tracks(shapes[fitted])
     _, centres = min((_fit(some, count, random) for _ in range(STARTS)), key=lambda fit: fit[0])
     match = _Match(_Tracks(shapes), _earliest_first(centres))
-    shows_enough = match.squares.sum(axis=0) >= LEAST_COVER * np.square(centres).sum()
+    variation = match.squares.sum(axis=0)
+    shows_enough = variation >= LEAST_COVER * np.median(variation[fitted])
     return np.where(is_long & shows_enough, match.distances.argmin(axis=0) + 1, np.nan)
 
 

@@ -150,6 +150,15 @@ def test_tracks_that_lack_the_same_times_make_no_cluster_of_their_own(lacking):
     assert found.notna().all() == (lacking != slice(0, 8))  # without the rise, too little is seen
 
 
+def test_tracks_that_all_lack_some_times_are_clustered():
+    random, times = np.random.default_rng(0), np.arange(40)
+    slopes, starts = random.choice([-1, 1], (200, 1)), random.integers(0, 17, (200, 1))
+    values = slopes * times + random.normal(0, 0.3, (200, 40))
+    values[(times < starts) | (times >= starts + 24)] = np.nan
+    found = cell_features(nte.Traces.from_arrays({"r": values}), clusters=2).r_cluster
+    assert found.tolist() == np.where(slopes[:, 0] < 0, 1, 2).tolist()
+
+
 def test_flat_cells_are_a_cluster_and_not_magnified_noise():
     traces, truth = Pulses(most=1, width=8).sample(0)
     found = cell_features(traces, clusters=2).ERK_cluster
