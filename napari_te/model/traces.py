@@ -63,6 +63,10 @@ class Traces:
         """(cell,): which cells are not excluded."""
         return (self.cells["excluded"] == "").to_numpy()
 
+    def equals(self, other: "Traces") -> bool:
+        """Whether both hold the same in every respect, with gaps in the same places."""
+        return _is_same(vars(self), vars(other))
+
     def sparse(self, name: str) -> Sparse:
         """The "gaps" or the "measures" as they are stored."""
         return Sparse.of(getattr(self, name), self.values.shape[1:])
@@ -255,3 +259,17 @@ class Traces:
         """The same for the kept cells alone."""
         order = self.cell_order()
         return order[self.is_kept[order]]
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if one is other:
+        return True
+    if isinstance(one, Sparse):
+        return _is_same(vars(one), vars(other))
+    if isinstance(one, Mapping):
+        return list(one) == list(other) and all(_is_same(one[key], other[key]) for key in one)
+    if isinstance(one, np.ndarray):
+        return np.array_equal(one, other, equal_nan=True)
+    if isinstance(one, pd.DataFrame):
+        return one.astype(str).equals(other.astype(str))
+    return bool(one == other)

@@ -39,6 +39,7 @@ def analyse(
     if "measure" in wanted and "measure" not in done:
         # Saved outlines may be of another version or movie. Those that fit are in the cache.
         done = still_valid(stages, done, experiment, experiment, redo=["find cells"])
+    work = replace(work, earlier=previous.outputs_with_settings_of(experiment))
     for name in wanted:
         if name not in done:
             produce(name, stages, done, experiment, work)
@@ -166,6 +167,11 @@ class Analysis:
     def output(self, stage: str, default: Any = None) -> Any:
         """What a stage gave, if it is done."""
         return self.done[stage].output if stage in self.done else default
+
+    def outputs_with_settings_of(self, experiment: Experiment) -> dict[str, Any]:
+        """By name, those of the stages whose own settings are the same in another experiment."""
+        same = (stage for stage in self.stages if stage.is_same(self.experiment, experiment))
+        return {stage.name: self.output(stage.name) for stage in same}
 
     def with_result(self, result: Result) -> "Analysis":
         """With the same result in another form, such as with its summary."""

@@ -43,6 +43,8 @@ class Work:
     progress: Progress = no_progress
     scheduler: str | None = None
     watched: list[Watched] = field(default_factory=list)
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    """By stage, what it last gave with the same settings, though from other inputs."""
 
     def watch(self, source: AnyWatched) -> AnyWatched:
         """Have the running stage redone when this changes."""

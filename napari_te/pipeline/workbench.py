@@ -20,7 +20,9 @@ def behaviour(work: Work, traces: Traces, *, reporters: Sequence[Reporter]) -> T
 def features(
     work: Work, traces: Traces, *, settings: FeatureSettings, baseline: Sequence[int]
 ) -> Features:
-    """Of all cells, also the excluded ones."""
+    """Of all cells, also the excluded ones. So excluding one seldom changes them."""
+    if (earlier := work.earlier.get("features")) and (same := earlier.carried_over(traces)):
+        return same
     return measure_features(traces, settings, baseline)
 
 

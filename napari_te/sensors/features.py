@@ -1,7 +1,7 @@
 """The table of cells: a row for each, with its measures and the features of its responses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -36,6 +36,13 @@ class Features:
     table: pd.DataFrame
     of_reporters: frozenset[str]
     """The columns that are worked out from a reporter's values."""
+    traces: Traces
+    """All that they rest on, beside the settings."""
+
+    def carried_over(self, traces: Traces) -> "Features | None":
+        """These features, if the traces differ in nothing that would change them."""
+        traces = _none_set_aside(traces)
+        return replace(self, traces=traces) if traces.equals(self.traces) else None
 
 
 def measure_features(
@@ -43,8 +50,9 @@ def measure_features(
 ) -> Features:
     """`baseline` holds its first and last frame, if it is not all that precedes the stimulus."""
     check_features(traces, settings)
+    traces = _none_set_aside(traces)
     sizes, measures = settings.response_size or (None,), _measure_columns(traces)
-    mask, fitted = baseline_mask(traces, baseline), _rows_for_clusters(traces)
+    mask, fitted = baseline_mask(traces, baseline), traces.kept_order()
     spans = {"": _after_baseline(traces, mask), **_between_events(traces)}
     responses: Columns = {}
     for at, name in enumerate(traces.reporters):
@@ -58,7 +66,7 @@ def measure_features(
     columns["track_length"] = has_value.sum(axis=1)
     table = {name: pd.Series(columns[name]).astype(t) for name, t in feature_types(traces).items()}
     screened = [measures[name] for name in traces.from_measures.values() if name in measures]
-    return Features(pd.DataFrame(table), frozenset([*responses, *screened]))
+    return Features(pd.DataFrame(table), frozenset([*responses, *screened]), traces)
 
 
 def feature_types(traces: Traces) -> dict[str, str]:
@@ -132,11 +140,11 @@ def _responses(
     return columns, np.concatenate(shapes)
 
 
-def _rows_for_clusters(traces: Traces) -> np.ndarray:
+def _none_set_aside(traces: Traces) -> Traces:
     """Cells that the user sets aside still count, or each click could renumber the clusters."""
-    reasons, order = traces.cells["excluded"], traces.cell_order()
-    is_sound = (reasons.isin(["", BY_HAND]) | reasons.str.startswith(GATED)).to_numpy()
-    return order[is_sound[order]]
+    reasons = traces.cells["excluded"]
+    is_aside = (reasons == BY_HAND) | reasons.str.startswith(GATED)
+    return replace(traces, cells=traces.cells.assign(excluded=reasons.mask(is_aside, "")))
 
 
 def _after_baseline(traces: Traces, baseline: np.ndarray | None) -> slice:

@@ -3,10 +3,12 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Event
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 import napari_te as nte
@@ -43,6 +45,24 @@ def test_a_change_redoes_its_stage_and_those_after_it(analysis, options, first_r
     redone = [name for name in names if again.done[name] is not analysis.done[name]]
     assert redone == names[names.index(first_redone) :]
     np.testing.assert_array_equal(again.traces.values, nte.run(again.experiment).traces.values)
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "is_kept"),
+    [
+        ({}, {}, True),
+        ({"normalise": True}, {}, True),
+        ({"bleaching": "baseline", "baseline": [0, 4]}, {}, False),
+        ({}, {"clusters": 2}, False),
+        ({}, {"events": "wash@9"}, False),
+    ],
+)
+def test_features_are_kept_over_an_exclusion_unless_they_change(analysis, before, change, is_kept):
+    first = redo(analysis, **before)
+    again = redo(first, edits=[nte.Edit(action="exclude", field="field1", cell=1)], **change)
+    assert (again.output("features").table is first.output("features").table) == is_kept
+    afresh = replace(again, done={k: v for k, v in again.done.items() if k != "features"})
+    pd.testing.assert_frame_equal(again.cells, redo(afresh).cells)
 
 
 def test_every_setting_belongs_to_a_stage(small):
