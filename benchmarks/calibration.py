@@ -22,6 +22,7 @@ from benchmarks.scenarios import (
 )
 from napari_te.entropy import screening
 from napari_te.entropy.power import plan
+from napari_te.model import rungs
 from napari_te.model.settings.screening import PlanSettings, ScreenSettings
 from napari_te.model.traces import Traces
 from napari_te.simulate.artefacts import Scenario
@@ -29,7 +30,8 @@ from napari_te.simulate.stimulated import Stimulated
 
 FIRST_SEED = 50_000
 """Far from the seeds on which the method was worked out, and from those of the tests."""
-RUNGS = ["significant", "precedes", "directed"]
+RUNGS = rungs.RUNGS[::-1]
+"""From the lowest up, as the tables are printed."""
 ONSET_FRAMES = 6
 
 

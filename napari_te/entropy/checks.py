@@ -16,6 +16,7 @@ from napari_te.model.timegrid import JITTER, display_unit
 from napari_te.model.traces import Traces
 
 MAX_REPORTERS = 20
+"""They make 380 directions, which share the error rate."""
 MAX_ROWS = 5_000_000
 MAX_FLIPS = 1_000_000_000
 

@@ -33,15 +33,13 @@ def scan_lags(traces: Traces, longest: int | None, settings: ScreenSettings) -> 
     traces = without_held_values(traces)
     timeline, settings = Timeline.of(traces), settings.changed(lags=(), window=1)
     check_traces(traces, len(timeline), settings)
-    samples = split_conditions(
-        traces, list(dict.fromkeys(traces.reporters + settings.given)), timeline
-    )
+    samples = split_conditions(traces, settings.given, timeline)
     longest = _checked_longest(longest, samples, settings)
     tests = Tests(len(timeline), longest)
-    scans = {}
+    links, scans = base_links(traces.reporters, samples, settings), {}
     for stream, sample in enumerate(samples):
         signs = random_signs(sample, settings.replicates, settings.seed, stream)
-        for link in base_links(traces.reporters, samples, settings):
+        for link in links:
             scores = Prediction.of(sample, link, tests.bands).scores()
             scans[sample, link] = Scan.of(tests, scores, signs)
     critical = Family((scan.largest for scan in scans.values()), settings.alpha).critical

@@ -27,7 +27,8 @@ def gather(sample: Sample, terms: list[Term], frames: np.ndarray) -> tuple[np.nd
     complete = np.ones((len(frames), sample.n_cells), bool)
     if sample.has_gaps:
         absent = np.isnan(columns)
-        complete, columns[absent] = ~absent.any(axis=1), 0
+        complete &= ~absent.any(axis=1)
+        columns[absent] = 0
     complete[~sample.can_fit(terms, frames)] = False
     return columns, complete
 

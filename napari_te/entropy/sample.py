@@ -106,8 +106,9 @@ class Sample:
         return np.add.reduceat(scores, self.unit_starts, axis=-1)
 
 
-def split_conditions(traces: Traces, names: Sequence[str], timeline: Timeline) -> list[Sample]:
-    """A sample of the kept cells of each condition. The order of the cells does not matter."""
+def split_conditions(traces: Traces, given: Sequence[str], timeline: Timeline) -> list[Sample]:
+    """The kept cells of each condition, with the reporters and any measures that are `given`."""
+    names = list(dict.fromkeys([*traces.reporters, *given]))
     order = traces.kept_order()
     conditions = traces.cells["condition"].to_numpy()[order]
     groups = [order[conditions == condition] for condition in traces.conditions]

@@ -64,9 +64,7 @@ def screen(traces: Traces, settings: ScreenSettings, progress: Progress = no_pro
 def _screen(traces: Traces, settings: ScreenSettings, progress: Progress, compare: bool) -> Result:
     timeline = Timeline.of(traces)
     check_traces(traces, len(timeline), settings)
-    samples = split_conditions(
-        traces, list(dict.fromkeys(traces.reporters + settings.given)), timeline
-    )
+    samples = split_conditions(traces, settings.given, timeline)
     chosen = chosen_periods(timeline.times, traces, settings)
     tests = Tests(len(timeline), longest_delay(len(timeline), settings), chosen)
     delays = _delays(traces, timeline, settings)

@@ -42,9 +42,8 @@ def write_gif(path: Path, frames: Iterable[np.ndarray], fps: float) -> None:
     with whole_file(path) as unfinished:
         kept = list(frames)
         some = kept[:: -(-len(kept) // FRAMES_FOR_PALETTE)]
-        palette = Image.fromarray(np.vstack(some)[::2, ::2]).quantize(
-            255, Image.Quantize.MAXCOVERAGE
-        )
+        sample = Image.fromarray(np.vstack(some)[::2, ::2])
+        palette = sample.quantize(255, Image.Quantize.MAXCOVERAGE)
         first, *others = (
             Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
             for frame in kept

@@ -16,7 +16,6 @@ from napari_te.model.version import __version__
 from napari_te.pipeline.analysis import Analysis
 from napari_te.pipeline.saving import readings_of
 from napari_te.report.imaging_methods import Imaging, channel_name, describe_quality
-from napari_te.report.imaging_methods import describe_segmenters as describe_segmenters
 from napari_te.report.phrases import counted, counted_span, listed
 from napari_te.report.screen_methods import describe_screen
 from napari_te.report.workbench_methods import describe_workbench

@@ -13,7 +13,6 @@ from napari_te.model.rungs import verb_of
 from napari_te.report.clock import ResultClock
 from napari_te.report.phrases import spanned
 
-Clock = ResultClock
 MOST_SENTENCES = 5
 """On one direction in one condition; links.csv has all its periods."""
 MOST_EMPTY = 2

@@ -180,6 +180,5 @@ class SimulatedField:
         photons = (cv2.GaussianBlur(sharp, (0, 0), self._blurs[frame]) + s.background) * self.light
         random = np.random.default_rng([s.seed, self._index, frame, channel + 1])
         noise = random.standard_normal(photons.shape, np.float32) * np.sqrt(photons + READ_NOISE**2)
-        return np.clip(photons + noise + CAMERA_OFFSET + 0.5, 0, np.iinfo(np.uint16).max).astype(
-            np.uint16
-        )
+        counts = np.clip(photons + noise + CAMERA_OFFSET + 0.5, 0, np.iinfo(np.uint16).max)
+        return counts.astype(np.uint16)

@@ -45,7 +45,7 @@ class Altered:
 
 
 def sample_of(traces):
-    return split_conditions(traces, traces.reporters, Timeline.of(traces))[0]
+    return split_conditions(traces, (), Timeline.of(traces))[0]
 
 
 def noise(shape, seed=0):

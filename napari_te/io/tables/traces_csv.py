@@ -32,10 +32,9 @@ def write_traces(folder: Path, traces: Traces) -> None:
         part = traces.select(order[start : start + step])
         table = to_long(part, has_replicates).round({"y": 3, "x": 3})
         write_csv(folder / TRACES, table, append=start > 0)
-        at = present_rows(part)
-        if measures := {
-            name: _rounded(part.measures[name][at]) for name in part.measures if name not in PLACE
-        }:
+        if part.measures.keys() - set(PLACE):
+            stored = part.sparse("measures").at(*present_rows(part))
+            measures = {name: _rounded(own) for name, own in stored.items() if name not in PLACE}
             keys = [*(key for key in KEYS if key in table), "frame", "time"]
             write_csv(folder / MEASURES, table[keys].assign(**measures), append=start > 0)
     details = {

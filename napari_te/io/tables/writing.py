@@ -55,9 +55,8 @@ def read_own_csv(path: Path, text_columns: list[str], text_type: Any = "category
     )
     for name in table.columns.intersection(text_columns):
         codes, texts = pd.factorize(table[name])
-        table[name] = pd.Categorical.from_codes(codes, [unprotect(text) for text in texts]).astype(
-            text_type
-        )
+        names = pd.Categorical.from_codes(codes, [unprotect(text) for text in texts])
+        table[name] = names.astype(text_type)
     return table.rename(columns=unprotect)
 
 
