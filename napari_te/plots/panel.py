@@ -41,6 +41,10 @@ class _QuickAxis(Axis):
             self.label.draw(renderer)
         return None
 
+    def set_clip_path(self, path: Any, transform: Any = None) -> None:
+        """Its ticks need none: only those in sight are drawn."""
+        Artist.set_clip_path(self, path, transform)
+
     def _plain_ticks(self) -> Ticks | None:
         """Those in sight. None for a logarithmic axis, or one with an offset such as 1e6."""
         low, high = sorted(self.get_view_interval())

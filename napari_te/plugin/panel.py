@@ -37,6 +37,7 @@ from napari_te.plugin.widgets import (
     Notice,
     ProgressBar,
     button,
+    lay_out_now,
     may_discard,
     narrow,
     row,
@@ -192,6 +193,7 @@ class Panel(QWidget):
             self.tabs.currentChanged,
         ):
             signal.connect(self._refresh)
+        session.worker.busy_changed.connect(lay_out_now)
         session.analysed.connect(self._on_analysed)
         session.reset.connect(lambda: self.tabs.setCurrentIndex(0))
         session.view_restored.connect(lambda _: self._show_last_step())

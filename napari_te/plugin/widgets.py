@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QCoreApplication, QEvent, Qt
 from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -20,6 +20,9 @@ from qtpy.QtWidgets import (
 )
 
 from napari_te.plugin.wording import without_flags
+
+DEEPEST_NESTING = 12
+"""From napari's window down to a widget of ours."""
 
 
 class Fold(QWidget):
@@ -126,6 +129,12 @@ def may_discard(parent: QWidget, question: str) -> bool:
     choices = buttons.Discard | buttons.Cancel
     answer = QMessageBox.question(parent, "Transfer entropy", question, choices, buttons.Cancel)
     return answer == buttons.Discard
+
+
+def lay_out_now() -> None:
+    """Left to itself, Qt lays out one level of a window at a time, and paints it after each."""
+    for _ in range(DEEPEST_NESTING):
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
 
 def discard(widgets: Iterable[QWidget]) -> None:

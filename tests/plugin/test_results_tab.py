@@ -45,9 +45,14 @@ def test_from_the_table_of_links_to_the_cells(linked):
     QTest.mouseClick(plots.right, LEFT, SHIFT, QPoint(round(x), round(y)))
     assert session.selection.tolist() == plots.left.mark.rows.tolist() == [rows[far], 200]
 
-    analysis = session.analysis
+    analysis, diagram = session.analysis, links.diagram.drawing
+    gui.open_page(gui.panel.data)
     session.set_experiment(session.experiment.with_options({"colours": "on=#123456"}))
     gui.settle()
+    assert links.diagram.drawing is diagram  # it is out of sight
+    gui.open_page(gui.panel.screening)
+    gui.settle()
+    assert links.diagram.drawing.theme.condition("on") == "#123456"
     assert (plots.left.drawing.theme.condition("on"), session.analysis) == ("#123456", analysis)
     gui.viewer.add_image(np.zeros((8, 8)))
     gui.settle()
