@@ -328,3 +328,10 @@ def test_one_bad_frame_is_no_interleaving(interleaved, frames):
         stack = interleaved[:frames, 0, 1].copy()
         stack[bad] = np.random.default_rng(0).integers(90, 110, stack.shape[1:])
         assert nte.movies_from_array(stack, "a")[0].shape[0] == frames
+
+
+def test_frame_numbers_may_be_longer_than_an_integer(tmp_path):
+    for frame in range(3):
+        name = f"t{10**21 + frame}.tif"
+        tifffile.imwrite(tmp_path / name, np.full((8, 8), frame, np.uint8))
+    assert nte.read_movie(tmp_path).data[:, 0, 0, 0].compute().tolist() == [0, 1, 2]
