@@ -22,6 +22,8 @@ SHORT_STEP = 0.6
 """Of the usual step. Two clocks that are mixed halve it at least every other time."""
 MORE_SHORT_STEPS = 0.1
 """The share of short steps that one clock may have beyond that within the cells."""
+_numbered = partial(pd.factorize, size_hint=1024)
+"""Without the hint, pandas sets aside room for as many different values as there are rows."""
 
 
 class Parts(TypedDict):
@@ -113,7 +115,6 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = ()) -> Parts:
     cells, rows, firsts = _cells_of(table)
     fields = cells.groupby(["condition", "replicate", "field"], sort=False).ngroup().to_numpy()
     times, slots = _place_in_time(table["time"].to_numpy(float), rows, fields)
-    rows, slots = rows.astype(np.int32), slots.astype(np.int32)
     others = [name for name in table.columns if name not in (*KEYS, "time", "excluded")]
     reporters = [name for name in others if name not in PLACE and name not in measures]
     reporters = reporters or [name for name in others if name in ("x", "y") and not len(measures)]
@@ -152,8 +153,12 @@ def from_long(table: pd.DataFrame, measures: Collection[str] = ()) -> Parts:
 def _cells_of(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The cells' names, each row's cell, and each cell's first row."""
     keys = [key for key in KEYS if key in table]
-    rows = table.groupby(keys, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    rows = np.zeros(len(table), np.int64)
+    for key in keys:
+        codes, distinct = _numbered(table[key], use_na_sentinel=False)
+        rows = _numbered(rows * len(distinct) + codes)[0]
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(rows), prepend=-1))
+    rows = rows.astype(np.int32)
     names = {key: table[key].iloc[firsts].astype(str).to_numpy() for key in keys}
     return pd.DataFrame({**KEYS, **names}), rows, firsts
 
@@ -196,20 +201,14 @@ def _place_in_time(
     steps = np.diff(times[order])[np.diff(rows[order]) == 0]
     steps = steps[steps > 0] if (steps > 0).any() else np.ones(1)
     short = SHORT_STEP * np.median(steps)
-    for clocks in (np.zeros_like(rows), fields[rows], rows):
-        by_clock = np.argsort(clocks, kind="stable")
-        parts = np.split(times[by_clock], np.flatnonzero(np.diff(clocks[by_clock])) + 1)
-        series = [np.sort(pd.unique(part)) for part in parts]
+    ticks, distinct = _numbered(times, sort=True)
+    for clocks in (np.zeros_like(fields), fields, np.arange(len(fields))):  # of each cell
+        places, pairs = _numbered((clocks * len(distinct))[rows] + ticks, sort=True)
+        clock_of, tick_of = np.divmod(pairs, len(distinct))
+        series = np.split(distinct[tick_of], np.flatnonzero(np.diff(clock_of)) + 1)
         # Mixing clocks shows as steps that are shorter than any one cell's.
         mixed = np.concatenate([np.diff(clock) for clock in series]) < short
         if mixed.sum() <= (np.mean(steps < short) + MORE_SHORT_STEPS) * len(mixed):
             break
-    grid, own_slots = common_grid(series)
-    slots = np.empty(len(times), int)
-    slots[by_clock] = np.concatenate(
-        [
-            placed[np.searchsorted(known, part)]
-            for placed, known, part in zip(own_slots, series, parts, strict=True)
-        ]
-    )
-    return grid, slots
+    grid, slots = common_grid(series)
+    return grid, np.concatenate(slots).astype(np.int32)[places]
