@@ -119,7 +119,7 @@ def demo(
     """Simulate movies with a known link, and find it from the pixels alone."""
     with reporting() as progress:
         from napari_te.pipeline.demo import DEMO, simulated_experiment
-        from napari_te.report.describe import planted_link
+        from napari_te.report.planted import planted_link
 
         experiment = simulated_experiment(out.absolute() / "simulated-movies", progress=progress)
     print(planted_link(DEMO))

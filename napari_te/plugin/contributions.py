@@ -60,7 +60,7 @@ def simulated_sample() -> list:
     from napari_te.model.version import __version__
     from napari_te.pipeline.demo import DEMO, simulated_experiment
     from napari_te.plugin.layer_data import channel_layers
-    from napari_te.report.describe import planted_link
+    from napari_te.report.planted import planted_link
 
     def load(panel: "Panel") -> None:
         make = partial(simulated_experiment, cache_folder() / f"simulated-{__version__}", DEMO)

@@ -8,7 +8,6 @@ from napari_te.pipeline.analysis import Analysis
 from napari_te.report.imaging_methods import describe_segmenters
 from napari_te.report.phrases import counted
 from napari_te.sensors.quality import count_exclusions
-from napari_te.simulate.movie import SENSORS, Simulation
 
 
 def describe_inputs(analysis: Analysis, most: int | None = None) -> str:
@@ -80,15 +79,3 @@ def _describe_counts(counts: pd.DataFrame) -> str:
         found = [f"{count} {row.reason}" for row in others if (count := getattr(row, column))]
         text += f" {title}: {', '.join(found)}." * bool(found)
     return text
-
-
-def planted_link(simulation: Simulation) -> str:
-    """The truth, in the summary's words."""
-    first, end = (
-        (frame - simulation.stimulus_frame) * simulation.interval / 60
-        for frame in simulation.linked
-    )
-    return (
-        f"Planted in the simulation: {SENSORS[0]} activates {SENSORS[1]} from {first:g} to"
-        f" {end - simulation.interval / 60:g} min."
-    )
