@@ -1,15 +1,16 @@
 """Which channels of a movie are moved onto which."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from napari_te.imaging.morphology import twin_images
 from napari_te.imaging.registration import (
     COARSE,
     IDENTICAL,
     SMALLEST_FRAME,
-    Frames,
     Placement,
+    View,
     binning,
     detail,
     register,
@@ -19,36 +20,52 @@ ALIKE = 0.55
 """The correlation of fine detail between channels that show the same things."""
 UNRELATED = 0.15
 """The correlation of coarse detail below which they do not even show the same cells."""
+PLAINLY_OFF = 3
+"""Coarse pixels. Nuclei and cytoplasm tell a mirror, but may truly lie a little apart."""
 
 
 def place_channels(
-    samples: Mapping[int | None, Frames], partners: Collection[Collection[int]], least_move: float
+    reference: int | None,
+    seen_there: Sequence[np.ndarray],
+    samples: Mapping[int, Sequence[np.ndarray]],
+    partners: Collection[Collection[int]],
+    least_move: float,
 ) -> dict[int, Placement]:
-    """The channels that must be moved onto the first, which is None if it shows only masks.
+    """The channels that must be moved onto the `reference`, or onto masks if that is None.
 
-    One that is unlike the first follows another that it is like. `partners` are the sets of
-    channels that are summed or divided.
+    `seen_there` and `samples` are the same few float32 frames. A channel that is unlike the
+    reference follows another that it is like. `partners` are the sets of channels that are summed
+    or divided.
     """
-    first, *others = samples
-    shape, anchors = samples[first][0].shape, {first: samples[first]}
-    # Of two cameras, the one whose cells lie on the first's must lead.
-    others.sort(key=lambda c: -_overlap(*(detail(samples[k][0], COARSE) for k in (first, c))))
-    placed = {}
-    for channel in (channel for channel in others if channel is not None):
-        chosen = None
-        for anchor, frames in anchors.items():
-            trust_few = any({anchor, channel} <= set(group) for group in partners)
-            found = register(frames, samples[channel], trust_few)
-            if found and found.likeness >= ALIKE and anchor is not None:
-                chosen = found
-                break
-            # Nuclei and cytoplasm tell a mirror, but their centres may truly lie a little apart.
-            if found and not chosen and found.largest_move(shape) > 3 * binning(shape, COARSE):
-                chosen = found
-        anchors[channel] = samples[channel]
-        if chosen and chosen.largest_move(shape) >= least_move:
-            placed[channel], anchors[channel] = chosen, [*map(chosen.undo, samples[channel])]
+    first = View(seen_there)
+    views = {channel: View(own) for channel, own in samples.items() if channel != reference}
+    anchors, placed = {reference: first}, {}
+    # Of two cameras, the one whose cells lie on the reference's must lead.
+    for channel in sorted(
+        views, key=lambda c: -_overlap(first.coarse.images[0], views[c].coarse.images[0])
+    ):
+        chosen = _place(
+            views[channel], anchors, {c for own in partners if channel in own for c in own}
+        )
+        anchors[channel] = views[channel]
+        if chosen and chosen.largest_move(first.shape) >= least_move:
+            placed[channel], anchors[channel] = chosen, View([*map(chosen.undo, samples[channel])])
     return dict(sorted(placed.items()))
+
+
+def _place(
+    view: View, anchors: Mapping[int | None, View], partners: Collection[int]
+) -> Placement | None:
+    """On the first anchor that it is like, or else on the first that it is plainly off."""
+    far_off = None
+    for channel, anchor in anchors.items():
+        if not (found := register(anchor, view, trust_few=channel in partners)):
+            continue
+        if found.likeness >= ALIKE and channel is not None:
+            return found
+        if found.largest_move(view.shape) > PLAINLY_OFF * binning(view.shape, COARSE):
+            far_off = far_off or found
+    return far_off
 
 
 def show_other_cells(first: np.ndarray, second: np.ndarray) -> bool:
@@ -57,7 +74,7 @@ def show_other_cells(first: np.ndarray, second: np.ndarray) -> bool:
         return False
     details = []
     for image in (first, second):
-        halves = [detail(image[row::2, ::2][: len(image) // 2], COARSE) for row in (0, 1)]
+        halves = [detail(half, COARSE) for half in twin_images(image)]
         if _correlation(*halves) < IDENTICAL:
             return False  # mostly noise
         details.append(halves[0] + halves[1])

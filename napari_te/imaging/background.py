@@ -4,6 +4,7 @@ Labels only rule places out. A cell that has none is told by its light, as lying
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -32,15 +33,21 @@ class OpenSpace:
     """Small blocks of a frame, and which of them lie away from every cell."""
 
     block: int
-    free: np.ndarray
     occupied: np.ndarray
+    clearance: float
+    """In blocks."""
 
     @classmethod
     def around(cls, cells: np.ndarray, diameter: float, clearance: float) -> "OpenSpace":
         """`cells` is a mask; `clearance` is the distance to keep from it, in pixels."""
         block = int(np.clip(diameter / 4, 2, 8))
-        occupied = shrink(cells.view(np.uint8) * np.uint8(255), block) > 0
-        return cls(block, ~dilate(occupied, max(clearance / block, 1)), occupied)
+        reaching = cv2.dilate(cells.view(np.uint8), np.ones((block, block), np.uint8), None, (0, 0))
+        return cls(block, reaching[::block, ::block] > 0, max(clearance / block, 1))
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        """A mask of the blocks."""
+        return ~dilate(self.occupied, self.clearance)
 
     def is_free(self, y: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Which of these pixels lie away from every cell."""
@@ -48,7 +55,7 @@ class OpenSpace:
 
     def corners(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The y and the x of the first pixel of the blocks at these flat positions."""
-        rows, columns = np.divmod(blocks, self.free.shape[1])
+        rows, columns = np.divmod(blocks, self.occupied.shape[1])
         return self.block * rows, self.block * columns
 
 

@@ -1,6 +1,6 @@
 """Whole cells from a small U-Net: it tells the foreground, and the way to each cell's middle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -9,9 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from napari_te.imaging.morphology import Objects, blur, dilate, shrink
+from napari_te.imaging.greys import without_uneven_light
+from napari_te.imaging.morphology import blur, dilate, shrink, twin_images
 from napari_te.imaging.net_input import NET_DIAMETER, STRIDE, compressed, normalised
-from napari_te.imaging.segmentation import without_uneven_light
+from napari_te.imaging.objects import Objects
 
 WEIGHTS = Path(__file__).with_name("cell_net.onnx")
 TILE, MARGIN = 768, 48
@@ -47,14 +48,11 @@ class Prediction:
         second = np.zeros_like(levels) if nuclei is None else compressed(nuclei)
         logits, flow_y, flow_x, widths = _run_net(np.stack([compressed(_denoised(levels)), second]))
         objects = _follow(logits > 0, flow_y, flow_x)
-        at = objects.pixels
-        sureness = np.hypot(flow_y.ravel()[at], flow_x.ravel()[at]) / (
-            1 + np.exp(-logits.ravel()[at])
-        )
-        certainty = objects.sum(sureness) / objects.areas
+        length = np.hypot(objects.take(flow_y), objects.take(flow_x))
+        certainty = objects.mean(length / (1 + np.exp(-objects.take(logits))))
         large = objects.areas > SMALLEST_AREA * np.pi * NET_DIAMETER**2 / 4
         keep = large & (certainty > HOPELESS)
-        misfit = objects.sum(widths.ravel()[at]) / objects.areas
+        misfit = objects.mean(objects.take(widths))
         return cls(logits, objects.only(keep), certainty[keep], misfit[keep])
 
     @property
@@ -68,8 +66,7 @@ class Prediction:
         nearest = np.where(numbered > 0, numbered, dilate(numbered, 1) * (self.logits <= 0))
         labels = cv2.resize(nearest, size, interpolation=cv2.INTER_NEAREST_EXACT)
         objects = Objects.of(labels * (cv2.resize(self.logits, size) > 0))
-        doubtful = (self.certainty < DOUBTFUL)[objects.ids - 1]
-        return Objects(objects.shape, objects.ids, objects.pixels, objects.owners, doubtful)
+        return replace(objects, doubtful=(self.certainty < DOUBTFUL)[objects.ids - 1])
 
 
 def at_net_scale(image: np.ndarray, diameter: float) -> np.ndarray:
@@ -93,7 +90,7 @@ def find_whole_cells(
 def is_only_noise(image: np.ndarray, diameter: float) -> bool:
     """Do a frame's even and odd rows have nothing in common? Stretched, noise looks like cells."""
     factor = int(np.clip(diameter / 4, 1, max(min(image.shape) // 16, 1)))
-    halves = [shrink(image[row::2, ::2][: len(image) // 2], factor).ravel() for row in (0, 1)]
+    halves = [shrink(half, factor).ravel() for half in twin_images(image)]
     shared, noise = (
         np.cov(halves)[0, 1] if len(halves[0]) > 1 else 0,
         np.var(halves[0] - halves[1]) / 2,

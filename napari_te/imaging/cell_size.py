@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from napari_te.imaging.cell_net import Prediction, at_net_scale
+from napari_te.imaging.greys import without_uneven_light
 from napari_te.imaging.net_input import NET_DIAMETER, brightness_range, normalised
-from napari_te.imaging.segmentation import without_uneven_light
 
 SMALLEST, STEP = 10.0, 1.6
 """The diameters that are tried. The net copes with half a step either way."""
@@ -69,7 +69,7 @@ def _try(
     if not len(objects := found.objects):
         return 0.0, diameter
     light = levels.clip(0, 1)
-    shares = objects.sum(light.ravel()[objects.pixels]) / max(light.sum(), 1)
+    shares = objects.sum(objects.take(light)) / max(light.sum(), 1)
     widths = 2 * np.sqrt(objects.areas / np.pi)
     fit = np.exp(-((found.misfit / TOLERANCE) ** 2) / 2)
     score = float(np.sum(shares * found.sureness * fit)) * len(objects) / (len(objects) + MANY)

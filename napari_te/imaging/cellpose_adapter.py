@@ -6,7 +6,7 @@ from threading import Lock
 
 import numpy as np
 
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.model.errors import InputError
 
 

@@ -8,17 +8,21 @@ import cv2
 import numpy as np
 
 from napari_te.imaging.exposures import BLURRED, LOOK, MISSED, find_faults, look_at
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.outlining import FramesToOutline
 from napari_te.imaging.touching import LOOK_AHEAD, Overlaps
 from napari_te.imaging.tracking import Tracker
 from napari_te.model.errors import InputError
+from napari_te.model.ids import MAX_ID
 from napari_te.model.movie import Movie
 from napari_te.model.parallel import map_ahead, with_next
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import Masks, TrackedFrame
 
-MAX_ID = 2**31 - 1
+CLEAR_OVERLAP = 0.6
+"""Objects of two frames that share this much of the larger are the same cell."""
+MOST_CHANGES, ENOUGH_CHANGES = 0.05, 50
+"""Another tracker may rename this share of such cells. This many more than it keeps settle it."""
 
 
 def find_cells(
@@ -52,8 +56,8 @@ def _with_doubts(tracked: TrackedFrame, found: Objects) -> TrackedFrame:
     """Tracking may have parted or rejoined the objects; most of a cell's pixels decide."""
     if found.doubtful is None or not found.doubtful.any():
         return tracked
-    cells = Objects.from_pixels(found.shape, found.pixels, tracked.labels.ravel()[found.pixels])
-    doubtful = 2 * cells.sum(found.doubtful[found.owners]) > cells.areas
+    cells = Objects.of(tracked.labels)
+    doubtful = cells.mean(cells.take(found.paint(found.doubtful))) > 0.5
     return replace(tracked, doubtful=tuple(cells.ids[doubtful].tolist()))
 
 
@@ -123,11 +127,11 @@ def _are_tracked(masks: Masks) -> bool:
     for before, now in pairwise(objects for objects in frames if len(objects)):
         overlaps = Overlaps.of(before, now, np.zeros(2))
         larger = np.maximum(before.areas[overlaps.before], now.areas[overlaps.now])
-        clear = overlaps.pixels > 0.6 * larger
+        clear = overlaps.pixels > CLEAR_OVERLAP * larger
         same = before.ids[overlaps.before[clear]] == now.ids[overlaps.now[clear]]
         kept, changed = kept + same.sum(), changed + (~same).sum()
         counted_from_one &= now.ids[-1] == len(now)
-        if changed > 50 + kept:
+        if changed > ENOUGH_CHANGES + kept:
             break
     # Untracked labels count 1, 2, 3... in each frame, and slow cells may keep most by chance.
-    return kept > 0 and changed <= (0 if counted_from_one else 0.05 * kept)
+    return kept > 0 and changed <= (0 if counted_from_one else MOST_CHANGES * kept)

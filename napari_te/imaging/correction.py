@@ -10,9 +10,10 @@ from napari_te.imaging import background as backgrounds
 from napari_te.imaging.alignment import place_channels, show_other_cells
 from napari_te.imaging.background import OpenSpace
 from napari_te.imaging.camera import Camera, relative_light, stored_offset
-from napari_te.imaging.exposures import LOOK, look_at
+from napari_te.imaging.exposures import look_at
 from napari_te.imaging.margins import filled, find_margin
-from napari_te.imaging.morphology import Objects, dilate
+from napari_te.imaging.morphology import dilate
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.registration import Placement
 from napari_te.imaging.sampling import Sample, sample_frames
 from napari_te.model.corrections import Background, ChannelFacts
@@ -22,6 +23,10 @@ from napari_te.model.movie import Movie
 from napari_te.model.settings.measuring import MeasureSettings
 
 LEAST_MOVE = 0.5  # pixels, or a hundredth of a cell if that is more
+CYTOPLASM, GLOW = 0.7, 0.2
+"""In diameters: how far a cell's light reaches beyond the mask of its nucleus, or of all of it."""
+WIDEST_GLOW = 12
+"""In pixels. The blur of the optics does not grow with the cells."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,10 @@ class Corrected:
     """One plane as it is summed. Pixels that are saturated or were not seen are NaN."""
 
     image: np.ndarray
+    look: np.ndarray
+    """Of the raw plane, by which a faulty one is told."""
+    blank: float = 0.0
+    """The share of it that is margin."""
     background: np.ndarray | float = np.nan
     noise: float = np.nan
     unseen: np.ndarray | None = None
@@ -59,10 +68,6 @@ class Corrections:
         self._movie, self._settings, self._has_cytoplasm = movie, settings, has_cytoplasm
         self.channels = sorted({channel for group in partners for channel in group})
         self.notes: list[str] = []
-        self.looks = np.full(movie.shape[:2], look_at(None, 0), LOOK)
-        """Of each (frame, channel) that has been corrected."""
-        self.margins = np.zeros(movie.shape[0])
-        """The share of each such frame that is blank."""
 
         samples = sample_frames(movie, self.channels, lambda frame: bool(labels(frame).any()))
         if not samples:
@@ -73,36 +78,37 @@ class Corrections:
         self.typical_frame, planes = samples[0].frame, samples[0].planes
         objects = Objects.of(labels(self.typical_frame))
         self.diameter = objects.diameter
-        self._cameras = {c: self._camera(c, planes[c], dark, flat) for c in self.channels}
+        margins = {channel: find_margin(raw) for channel, raw in planes.items()}
+        seen = {c: raw if (own := margins[c]) is None else raw[~own] for c, raw in planes.items()}
+        self._cameras = {c: self._camera(c, stored_offset(seen[c]), dark, flat) for c in planes}
         self._placements: dict[int, Placement] = {}
         if settings.align:
             self._placements = self._align(samples[:2], labels, reference, partners)
         space = self.open_space(objects)
         self._unfitted: dict[int, Background] = {}
-        self._surfaces = {c: self._surface(c, planes[c], space) for c in self.channels}
+        self._surfaces = {c: self._surface(c, planes[c], margins[c], space) for c in planes}
         regions = parse_regions(settings.background)
         self._region = _pixels_of(regions, movie.shape[2:]) if regions else None
 
     def open_space(self, objects: Objects) -> OpenSpace:
         """Where the background may be, as far as the labels tell."""
-        clearance = 0.7 * self.diameter if self._has_cytoplasm else min(0.2 * self.diameter, 12)
+        glow = min(GLOW * self.diameter, WIDEST_GLOW)
+        clearance = CYTOPLASM * self.diameter if self._has_cytoplasm else glow
         return OpenSpace.around(objects.numbered > 0, self.diameter, clearance)
 
     def correct(self, frame: int, channel: int, space: OpenSpace) -> Corrected:
         """All NaN for a plane that was not taken."""
         raw = self._movie.plane(frame, channel)
         if raw is None:
-            return Corrected(np.full(self._movie.shape[2:], np.nan, np.float32))
+            return Corrected(np.full(self._movie.shape[2:], np.nan, np.float32), look_at(None, 0))
         peak = self._movie.read_peak(frame, channel) if self._movie.read_peak else None
         margin = find_margin(raw)
-        self.looks[frame, channel] = look_at(raw, self.diameter, margin)
-        if margin is not None:
-            self.margins[frame] = max(self.margins[frame], margin.mean())
+        look, blank = look_at(raw, self.diameter, margin), 0 if margin is None else margin.mean()
         image, unseen = self._in_place(self._cameras[channel].correct(raw, peak), channel, margin)
         background = self._background(image, frame, channel, space)
         noise = backgrounds.background_noise(image, space)
         image -= background
-        return Corrected(image, background, noise, unseen)
+        return Corrected(image, look, blank, background, noise, unseen)
 
     def facts(self, channel: int) -> ChannelFacts:
         """What is done to a channel."""
@@ -156,7 +162,7 @@ class Corrections:
         return image, None if margin is None else dilate(margin, 2)
 
     def _camera(
-        self, channel: int, raw: np.ndarray, dark: np.ndarray | None, flat: np.ndarray | None
+        self, channel: int, offset: float, dark: np.ndarray | None, flat: np.ndarray | None
     ) -> Camera:
         movie = self._movie
         for name, images in (("dark", dark), ("flat-field", flat)):
@@ -165,7 +171,6 @@ class Corrections:
                     f"The {name} image has (channels, y, x) {images.shape}, and {movie.name} has "
                     f"{movie.shape[1:]}. Give one image of that size, or one for each channel."
                 )
-        offset = stored_offset(raw if (margin := find_margin(raw)) is None else raw[~margin])
         counts = offset if dark is None else dark[channel % len(dark)].astype(np.float32)
         light = None if flat is None else relative_light(flat[channel % len(flat)], counts)
         # A bit depth in the file knows nothing of an offset.
@@ -173,11 +178,11 @@ class Corrections:
         return Camera(counts, light, self._settings.saturation or stated)
 
     def _surface(
-        self, channel: int, raw: np.ndarray, space: OpenSpace
+        self, channel: int, raw: np.ndarray, margin: np.ndarray | None, space: OpenSpace
     ) -> backgrounds.Degrees | None:
         if self._settings.background != "auto":
             return None
-        name, margin = self._movie.channel_names[channel], find_margin(raw)
+        name = self._movie.channel_names[channel]
         counts, placement = raw.astype(np.float32), self._placements.get(channel)
         if margin is not None:
             counts[margin] = np.nan
@@ -216,7 +221,7 @@ class Corrections:
         if first is None or len(first) < len(samples):
             reference, first = None, [(labels(own.frame) > 0).astype(np.float32) for own in samples]
         least = max(LEAST_MOVE, self.diameter / 100)
-        placements = place_channels({reference: first, **frames}, partners, least)  # type: ignore[dict-item]
+        placements = place_channels(reference, first, frames, partners, least)
         for channel, placement in placements.items():
             frames[channel] = [*map(placement.undo, frames[channel])]
             done = placement.describe(movie.shape[2:])

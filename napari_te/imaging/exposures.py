@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_te.imaging.morphology import shrink
+from napari_te.imaging.ranks import quantiles
 from napari_te.model.timegrid import runs
 
 MISSED, FLASH, BLURRED, REPEATED = "missed exposure", "flash", "out of focus", "repeated plane"
@@ -108,7 +108,7 @@ def find_faults(
     sharpness = np.maximum(own["sharpness"], LEAST_SHARPNESS)
     loss, usual, unusual = _against_neighbours(np.log(sharpness))
     beyond_noise = np.exp(usual) - sharpness > UNUSUAL / 2 * own["sharpness_error"]
-    shows_cells = own["contrast"] > DARK * np.quantile(own["contrast"], 0.9)
+    shows_cells = own["contrast"] > DARK * quantiles(own["contrast"], 0.9)
     faults[left[unusual & beyond_noise & shows_cells & (loss < np.log(BLURRY))]] = BLURRED
     return faults
 
@@ -130,14 +130,16 @@ def _shared(pairs: np.ndarray) -> tuple[float, float]:
 
 def _against_neighbours(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The difference from what is usual nearby, that usual value, and where it stands out."""
-    usual = np.median(sliding_window_view(np.pad(values, AROUND, "reflect"), 2 * AROUND + 1), 1)
-    typical = np.quantile(np.abs(np.diff(values)), 0.3)
+    last = len(values) - 1
+    nearby = np.abs(np.arange(len(values))[:, None] + np.arange(-AROUND, AROUND + 1))
+    usual = np.sort(values[last - np.abs(last - nearby)])[:, AROUND]  # mirrored at both ends
+    typical = quantiles(np.abs(np.diff(values)), 0.3)
     return values - usual, usual, np.abs(values - usual) > UNUSUAL * typical
 
 
 def _shuttered(contrast: np.ndarray) -> np.ndarray:
     """Runs of dark planes that begin and end at once. A sensor may start dark, but fades slowly."""
-    dark = contrast < DARK * np.quantile(contrast, 0.9) if len(contrast) else np.zeros(0, bool)
+    dark = contrast < DARK * quantiles(contrast, 0.9) if len(contrast) else np.zeros(0, bool)
     for run in runs(dark):
         sides = contrast[[at for at in (run.start - 1, run.stop) if 0 <= at < len(contrast)]]
         abrupt = contrast[run].max() < DARK * sides.min()

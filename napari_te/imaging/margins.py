@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from napari_te.imaging.greys import as_grey
 from napari_te.imaging.morphology import dilate, erode
-from napari_te.imaging.segmentation import as_grey
 
 SHORTEST_SIDE = 16  # pixels along the frame's edge
 MOST_CORNERS = 12

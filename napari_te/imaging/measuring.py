@@ -1,6 +1,8 @@
 """Summing corrected channels over the regions of each cell."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -8,16 +10,30 @@ from napari_te.imaging.cell_measures import OF_OUTLINES
 from napari_te.imaging.cell_net import find_whole_cells
 from napari_te.imaging.cell_size import estimate_cell_diameter
 from napari_te.imaging.correction import Corrected, Corrections
-from napari_te.imaging.exposures import find_faults
-from napari_te.imaging.morphology import Objects
-from napari_te.imaging.regions import Regions, without_background
-from napari_te.model.corrections import Facts
+from napari_te.imaging.objects import Objects
+from napari_te.imaging.regions import Regions, on_its_cell
 from napari_te.model.measurements import Columns, Probe
 from napari_te.model.movie import Movie
 from napari_te.model.settings.measuring import MeasureSettings
 
 BEYOND_THE_MASK = ("ring", "cytoplasm")
 BACKGROUND = "background"
+BAND = 1 / 5
+"""Of a diameter. A wider ring leaves a small cell; a narrower one has too few pixels."""
+
+Planes = Callable[[int], Corrected]
+"""One frame, by channel. Each is corrected when it is first asked for."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of one frame."""
+
+    columns: Columns
+    looks: dict[int, np.ndarray]
+    """By channel."""
+    blank: float
+    """The largest share of a plane that is margin."""
 
 
 class FrameMeasurer:
@@ -33,10 +49,10 @@ class FrameMeasurer:
         dark: np.ndarray | None = None,
         flat: np.ndarray | None = None,
     ) -> None:
-        self._movie, self._probes = movie, probes
+        self.movie, self.probes = movie, probes
         self._grow = None if settings.grow_into is None else movie.channel(settings.grow_into)
         grown = [] if self._grow is None else [(self._grow,)]
-        self._corrections = corrections = Corrections(
+        self.corrections = corrections = Corrections(
             movie,
             labels,
             [*(probe.channels for probe in probes), *grown],
@@ -46,109 +62,81 @@ class FrameMeasurer:
             dark=dark,
             flat=flat,
         )
-        self._width = settings.band_width or max(round(corrections.diameter / 5), 2)
+        self.band_width = settings.band_width or max(round(BAND * corrections.diameter), 2)
         if self._grow is not None:
             nuclei = Objects.of(labels(corrections.typical_frame))
-            plane = self._correct(corrections.typical_frame, nuclei)[self._grow]
+            plane = self._planes(corrections.typical_frame, nuclei)(self._grow)
             self._cell_diameter = estimate_cell_diameter(*_for_the_net(plane, nuclei))
-
-    @property
-    def notes(self) -> list[str]:
-        """On the corrections, and on the frames that have been measured."""
-        margins = self._corrections.margins
-        return self._corrections.notes + [
-            f"{self._movie.name} has blank margins, as after registration, in"
-            f" {np.count_nonzero(margins)} of {len(margins)} frames (up to {margins.max():.0%} of"
-            " one). They are left out, and count as the border."
-        ] * bool(margins.any())
-
-    @property
-    def facts(self) -> Facts:
-        """How the movie is measured. Margins are known only of the frames that have been."""
-        corrections = self._corrections
-        channels = tuple(map(corrections.facts, corrections.channels))
-        gap = Regions(Objects.of(np.zeros((1, 1), np.int32)), corrections.diameter, 1).gap
-        return Facts(channels, self._width, gap, bool(corrections.margins.any()))
 
     def measure(self, frame: int, labels: np.ndarray) -> Columns:
         """A row for each cell in `labels`. A channel that was not taken gives NaN."""
+        return self.survey(frame, labels).columns
+
+    def survey(self, frame: int, labels: np.ndarray) -> Survey:
+        """The rows, and what can only be judged beside the other frames."""
         objects = Objects.of(labels)
         columns: Columns = {"frame": np.full(len(objects), frame), "cell": objects.ids}
         columns["y"], columns["x"] = objects.centres.T
-        centres = tuple(objects.centres.astype(int).T)
-        planes = self._correct(frame, objects)
-        for channel, plane in planes.items():
-            level = np.broadcast_to(plane.background, labels.shape)[centres]
-            columns[f"background {channel}"] = level
-            columns[f"noise {channel}"] = np.full(len(objects), plane.noise)
-
-        regions = self._regions(objects, planes)
+        plane = self._planes(frame, objects)
+        regions = self._regions(objects, plane)
         columns |= {name: measure(regions) for name, measure in OF_OUTLINES.items()}
         columns["border"] = regions.cell.on_border
-        for unseen in (plane.unseen for plane in planes.values() if plane.unseen is not None):
-            columns["border"] |= regions.cell.sum(unseen.ravel()[regions.cell.pixels]) > 0
-        for probe in self._probes:
-            columns |= _sum(probe, regions, [planes[channel].image for channel in probe.channels])
-        return columns
-
-    def faults(self, columns: Columns) -> np.ndarray:
-        """(frame, channel): what is wrong with each plane, once `columns` hold all frames."""
-        faults, corrections = np.full(self._movie.shape[:2], "", object), self._corrections
-        cells, owners = np.unique(columns["cell"], return_inverse=True)
-        for channel, probe in {c: own for own in self._probes for c in own.channels}.items():
-            means = probe.raw_means(columns, channel)
-
-            def cell_levels(frame: int, means: np.ndarray = means) -> np.ndarray:
-                rows = slice(*np.searchsorted(columns["frame"], [frame, frame + 1]))
-                levels = np.full(len(cells), np.nan)
-                levels[owners[rows]] = means[rows]
-                return levels
-
-            looks, kept = corrections.looks[:, channel], corrections.keeps_background(channel)
-            faults[:, channel] = find_faults(looks, cell_levels, keeps_background=kept)
-        return faults.astype(str)
+        # A channel at a time, while its pixels are still in the processor's cache.
+        for probe in sorted(self.probes, key=lambda probe: probe.channels):
+            columns |= _Pixels.of(probe, regions, plane).sums(probe)
+        centres = tuple(objects.centres.astype(int).T)
+        planes = {channel: plane(channel) for channel in self.corrections.channels}
+        for channel, own in planes.items():
+            columns[f"background {channel}"] = np.broadcast_to(own.background, labels.shape)[
+                centres
+            ]
+            columns[f"noise {channel}"] = np.full(len(objects), own.noise)
+            if own.unseen is not None:
+                columns["border"] |= regions.cell.count(regions.cell.take(own.unseen)) > 0
+        looks = {channel: own.look for channel, own in planes.items()}
+        return Survey(columns, looks, max(own.blank for own in planes.values()))
 
     def corrected(self, frame: int, labels: np.ndarray) -> dict[int, np.ndarray]:
         """Each channel as it is summed: corrected, aligned, and free of background."""
-        return {c: plane.image for c, plane in self._correct(frame, Objects.of(labels)).items()}
+        plane = self._planes(frame, Objects.of(labels))
+        return {channel: plane(channel).image for channel in self.corrections.channels}
 
     def outline(self, frame: int, labels: np.ndarray, region: str) -> np.ndarray:
         """One region of every cell, as a label image."""
         objects = Objects.of(labels)
-        regions = self._regions(objects, self._correct(frame, objects))
+        regions = self._regions(objects, self._planes(frame, objects))
         return getattr(regions, region).paint(objects.ids.astype(np.int32))
 
     @property
     def measured_regions(self) -> list[str]:
         """Those that are summed; and first the background, if it is taken from the image."""
-        follows = not all(map(self._corrections.keeps_background, self._corrections.channels))
-        return [BACKGROUND] * follows + sorted({probe.region for probe in self._probes})
+        follows = not all(map(self.corrections.keeps_background, self.corrections.channels))
+        return [BACKGROUND] * follows + sorted({probe.region for probe in self.probes})
 
     def measured_pixels(self, frame: int, labels: np.ndarray) -> dict[str, np.ndarray]:
         """For each of the `measured_regions`, a mask of the pixels that count for any reporter."""
         objects = Objects.of(labels)
-        planes, space = self._correct(frame, objects), self._corrections.open_space(objects)
-        regions = self._regions(objects, planes)
+        plane, space = self._planes(frame, objects), self.corrections.open_space(objects)
+        regions = self._regions(objects, plane)
         masks = {name: np.zeros(labels.shape, bool) for name in self.measured_regions}
-        for channel, plane in planes.items() if BACKGROUND in masks else ():
-            masks[BACKGROUND] |= self._corrections.background_places(plane, channel, space)
-        for probe in self._probes:
-            images = [planes[channel].image for channel in probe.channels]
-            pixels = _region_of(probe, regions, images).pixels
-            lost = np.isnan([image.ravel()[pixels] for image in images]).any(axis=0)
-            masks[probe.region].ravel()[pixels[~lost]] = True
+        for channel in self.corrections.channels if BACKGROUND in masks else ():
+            masks[BACKGROUND] |= self.corrections.background_places(plane(channel), channel, space)
+        for probe in self.probes:
+            pixels = _Pixels.of(probe, regions, plane)
+            masks[probe.region].ravel()[pixels.region.pixels[pixels.used]] = True
         return masks
 
-    def _correct(self, frame: int, objects: Objects) -> dict[int, Corrected]:
-        space = self._corrections.open_space(objects)
-        return {c: self._corrections.correct(frame, c, space) for c in self._corrections.channels}
+    def _planes(self, frame: int, objects: Objects) -> Planes:
+        return cache(
+            partial(self.corrections.correct, frame, space=self.corrections.open_space(objects))
+        )
 
-    def _regions(self, objects: Objects, planes: dict[int, Corrected]) -> Regions:
+    def _regions(self, objects: Objects, plane: Planes) -> Regions:
         bodies = None
         if self._grow is not None:
-            cytoplasm, nuclei = _for_the_net(planes[self._grow], objects)
+            cytoplasm, nuclei = _for_the_net(plane(self._grow), objects)
             bodies = find_whole_cells(cytoplasm, self._cell_diameter, nuclei)
-        return Regions(objects, self._corrections.diameter, self._width, bodies)
+        return Regions(objects, self.corrections.diameter, self.band_width, bodies)
 
 
 def _for_the_net(plane: Corrected, nuclei: Objects) -> tuple[np.ndarray, np.ndarray]:
@@ -158,19 +146,33 @@ def _for_the_net(plane: Corrected, nuclei: Objects) -> tuple[np.ndarray, np.ndar
     return np.nan_to_num(image, nan=saturated), (nuclei.numbered > 0).astype(np.float32)
 
 
-def _region_of(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Objects:
-    region: Objects = getattr(regions, probe.region)
-    if probe.region in BEYOND_THE_MASK and region is regions.ring:
-        return without_background(region, sum(images[1:], start=images[0]))
-    return region
+@dataclass(frozen=True)
+class _Pixels:
+    """Those of a probe's region."""
 
+    region: Objects
+    values: np.ndarray
+    """(channel, pixel)."""
+    lost: np.ndarray
+    """(pixel,): saturated or unseen in one channel, which takes it out of them all."""
+    used: np.ndarray
 
-def _sum(probe: Probe, regions: Regions, images: list[np.ndarray]) -> Columns:
-    region = _region_of(probe, regions, images)
-    values = np.array([image.ravel()[region.pixels] for image in images])
-    # A pixel that is saturated in one channel leaves them all.
-    lost = np.flatnonzero(np.isnan(values).any(axis=0))
-    values[:, lost] = 0
-    n_lost = np.bincount(region.owners[lost], minlength=len(region))
-    sums = {probe.column(c): region.sum(v) for c, v in zip(probe.channels, values, strict=True)}
-    return sums | {probe.column("pixels"): region.areas - n_lost, probe.column("lost"): n_lost}
+    @classmethod
+    def of(cls, probe: Probe, regions: Regions, plane: Planes) -> "_Pixels":
+        region: Objects = getattr(regions, probe.region)
+        images = [plane(channel).image for channel in probe.channels]
+        values = np.array([region.take(image) for image in images])
+        lost = np.isnan(values).any(axis=0)
+        np.copyto(values, 0, where=lost)
+        used = ~lost
+        if probe.region in BEYOND_THE_MASK and region is regions.ring:
+            used &= on_its_cell(region, sum(images[1:], start=images[0]))
+        return cls(region, values, lost, used)
+
+    def sums(self, probe: Probe) -> Columns:
+        columns = {
+            probe.column(channel): self.region.sum(values * self.used)
+            for channel, values in zip(probe.channels, self.values, strict=True)
+        }
+        columns[probe.column("pixels")] = self.region.count(self.used)
+        return columns | {probe.column("lost"): self.region.count(self.lost)}

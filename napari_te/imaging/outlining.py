@@ -17,8 +17,6 @@ class FramesToOutline:
     """The sum of the chosen channels, laid on the first of them. Safe to read from threads."""
 
     def __init__(self, movie: Movie, settings: CellSettings) -> None:
-        if not settings.segment:
-            raise InputError("Choose the channel in which to find the cells (--segment).")
         self.movie = movie
         self._channels = channels = list(dict.fromkeys(map(movie.channel, settings.segment)))
         if not (samples := sample_frames(movie, channels)):
@@ -29,7 +27,9 @@ class FramesToOutline:
         self._placements = {}
         if len(channels) > 1:
             frames = {c: [filled(own.planes[c])[0] for own in samples[:2]] for c in channels}
-            self._placements = place_channels({**frames}, [channels], LEAST_MOVE)  # type: ignore[dict-item]
+            self._placements = place_channels(
+                channels[0], frames[channels[0]], frames, [channels], LEAST_MOVE
+            )
         self.segmenter = choose_segmenter([self._sum(own.planes)[0] for own in samples], settings)
 
     def read(self, frame: int) -> tuple[np.ndarray, np.ndarray | None] | None:

@@ -5,16 +5,26 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from napari_te.imaging.morphology import Objects, dilate, erode
+from napari_te.imaging.morphology import dilate, erode
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.touching import Overlaps
 
 _THIRDS = np.full(3, 1 / 3, np.float32)
 CYTOPLASM_LEVEL = 0.4
 """A pixel below this share of its own cell's cytoplasm is background."""
+CRAMPED = 0.8
+"""With more of its ring next to the background, a cell has too few pixels to be choosy."""
+LEAST_CORE = 0.25
+"""Of a nucleus. One that is too thin to leave this much is measured whole."""
+
+
+def gap_for(diameter: float) -> int:
+    """The pixels on each side of a nucleus's outline in which it blends with the cytoplasm."""
+    return max(round(diameter / 12), 1)
 
 
 class Regions:
-    """The regions of one frame's cells. All list their pixels under the same owners.
+    """The regions of one frame's cells. All list the same objects, some without a pixel.
 
     With `bodies`, the outlines of whole cells, the objects are their nuclei.
     """
@@ -23,62 +33,58 @@ class Regions:
         self, objects: Objects, diameter: float, width: int, bodies: Objects | None = None
     ) -> None:
         self.nucleus = objects
-        self._diameter, self._width, self._bodies = diameter, width, bodies
-        self.gap = max(round(diameter / 12), 1)
+        self._gap, self._width, self._bodies = gap_for(diameter), width, bodies
 
     @cached_property
     def cell(self) -> Objects:
         """The segmented object, or the cell around it: no pixel where none was found."""
         if self._bodies is None:
             return self.nucleus
-        return self._part(self._claim(self._bodies))
+        return self._of_nuclei(self._claim(self._bodies))
 
     @cached_property
     def core(self) -> Objects:
         """The nucleus without its blurred rim."""
-        inner = self._interior(self.nucleus, self.gap)
-        too_thin = self.nucleus.sum(inner) < 0.25 * self.nucleus.areas
-        return _select(self.nucleus, inner | too_thin[self.nucleus.owners])
+        inner = _interior(self.nucleus, self._gap)
+        too_thin = self.nucleus.mean(inner) < LEAST_CORE
+        return self.nucleus.part(inner | self.nucleus.spread(too_thin))
 
     @cached_property
     def ring(self) -> Objects:
         """A band around the nucleus, apart from it, without what is as near to a neighbour."""
-        numbered, reach = self.nucleus.numbered, self.gap + self._width
+        numbered, reach = self.nucleus.numbered, self._gap + self._width
         highest = dilate(numbered, reach)
-        alone = (highest == _lowest_nearby(numbered, reach)) & (highest > 0)
-        alone &= ~dilate(numbered > 0, self.gap)
+        alone = (highest == _lowest_nearby(numbered, reach)) & ~self._near_nucleus
         if self._bodies is not None:
             alone &= (self.cell.numbered == highest) | (self.cell.numbered == 0)
-        return self._part(highest, alone)
+        return self._of_nuclei(highest * alone)
 
     @cached_property
     def cytoplasm(self) -> Objects:
         """The grown cell without its nucleus, or else the ring."""
         if self._bodies is None:
             return self.ring
-        near_nucleus = dilate(self.nucleus.numbered > 0, self.gap)
-        return _select(self.cell, ~near_nucleus.ravel()[self.cell.pixels])
+        return self.cell.part(~self.cell.take(self._near_nucleus))
 
     @cached_property
     def edge(self) -> Objects:
         """The outermost band of the cell."""
-        return _select(self.cell, ~self._interior(self.cell, self._width))
+        return self.cell.part(~_interior(self.cell, self._width))
 
     @cached_property
     def centre(self) -> Objects:
         """The cell without its edge."""
-        return _select(self.cell, self._interior(self.cell, self._width))
+        return self.cell.part(_interior(self.cell, self._width))
 
-    def _part(self, numbered: np.ndarray, mask: np.ndarray | None = None) -> Objects:
-        pixels = np.flatnonzero(numbered > 0 if mask is None else mask)
-        owners = numbered.ravel()[pixels].astype(np.intp) - 1
-        return Objects(numbered.shape, self.nucleus.ids, pixels, owners)
+    @property
+    def _near_nucleus(self) -> np.ndarray:
+        return dilate(self.nucleus.numbered > 0, self._gap)
 
-    @staticmethod
-    def _interior(objects: Objects, depth: int) -> np.ndarray:
-        """Which pixels lie at least `depth` inside their object."""
-        same = erode(objects.numbered, depth) == dilate(objects.numbered, depth)
-        return same.ravel()[objects.pixels]
+    def _of_nuclei(self, numbered: np.ndarray) -> Objects:
+        """From an image that is numbered as the nuclei are."""
+        found, areas = Objects.of(numbered), np.zeros(len(self.nucleus), int)
+        areas[found.ids - 1] = found.areas
+        return Objects(found.shape, self.nucleus.ids, areas, found.pixels)
 
     def _claim(self, bodies: Objects) -> np.ndarray:
         """Give each body to the nucleus in it; several share it by distance."""
@@ -93,28 +99,27 @@ class Regions:
             distances = np.linalg.norm(points[:, None] - nuclei.centres[sharing], axis=2)
             numbered[*points.T] = sharing[distances.argmin(axis=1)] + 1
         housed = np.isin(np.arange(len(nuclei)), tenants)
-        numbered.ravel()[nuclei.pixels] = (nuclei.owners + 1) * housed[nuclei.owners]
+        numbered.ravel()[nuclei.pixels] = nuclei.spread(housed * np.arange(1, len(nuclei) + 1))
         return numbered
 
 
-def without_background(ring: Objects, image: np.ndarray) -> Objects:
-    """A ring without the pixels that lie beyond its cell. `image` is free of background."""
+def on_its_cell(ring: Objects, image: np.ndarray) -> np.ndarray:
+    """(pixel,): those of a ring that do not lie beyond its cell. `image` is free of background."""
     # Smoothing keeps noise from deciding, which would bias the sum of a dim cell.
     smooth = cv2.sepFilter2D(image, -1, _THIRDS, _THIRDS)
     # Weighted by brightness, the mean is the cytoplasm's however much background there is.
-    lit = np.fmax(smooth.ravel()[ring.pixels], 0)
+    lit = np.fmax(ring.take(smooth), 0)
     floors = CYTOPLASM_LEVEL * ring.sum(lit * lit) / np.maximum(ring.sum(lit), 1e-30)
-    floors = floors.astype(np.float32)[ring.owners]
+    floors = ring.spread(floors.astype(np.float32))
     # A pixel next to the background is partly background, unless the cell has no others.
-    inner = ~(erode(smooth, 1).ravel()[ring.pixels] < floors)
-    cramped = np.bincount(ring.owners[~inner], minlength=len(ring)) > 0.8 * ring.areas
-    inner |= cramped[ring.owners] & ~(lit < floors)
-    return _select(ring, inner | np.isnan(image.ravel()[ring.pixels]))
+    at_background = ring.take(erode(smooth, 1)) < floors
+    cramped = ring.mean(at_background) > CRAMPED
+    return ~at_background | (ring.spread(cramped) & (lit >= floors))
 
 
-def _select(objects: Objects, keep: np.ndarray) -> Objects:
-    at = np.flatnonzero(keep)
-    return Objects(objects.shape, objects.ids, objects.pixels[at], objects.owners[at])
+def _interior(objects: Objects, depth: int) -> np.ndarray:
+    """Which pixels lie at least `depth` inside their object."""
+    return objects.take(erode(objects.numbered, depth) == dilate(objects.numbered, depth))
 
 
 def _lowest_nearby(numbered: np.ndarray, reach: int) -> np.ndarray:

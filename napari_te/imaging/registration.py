@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,9 +25,12 @@ CONVINCING = 0.8
 """With less support other orientations are tried: cells in rows fit many, more or less."""
 MOST_SCALING = 0.12
 REFINING_REACH = 4
-
-Frames = Sequence[np.ndarray]
-"""The same few float32 frames of each channel."""
+CLEARLY_BETTER = 1.2
+"""Another orientation needs this many times the support of the frames as they are."""
+PLAIN = 0.1
+"""A tile shows nothing if its detail is below this share of the frame's."""
+BETTER_THAN_A_SHIFT = 0.6
+"""A turn and a scale must cut the typical miss to this share."""
 
 
 @dataclass(frozen=True)
@@ -68,25 +73,41 @@ class Placement:
         return ", ".join(done + [f"moved by ({y}, {x}) pixels (y, x)"] * bool(x or y))
 
 
-def register(reference: Frames, frames: Frames, trust_few: bool) -> Placement | None:
+class View:
+    """The same few float32 frames of one channel. What is compared of them is made once."""
+
+    def __init__(self, frames: Sequence[np.ndarray]) -> None:
+        self.frames, self.shape = frames, frames[0].shape
+
+    @cached_property
+    def coarse(self) -> "_Details":
+        """Of all the frames."""
+        return _Details(self.frames, COARSE)
+
+    @cached_property
+    def fine(self) -> "_Details":
+        """Of the first."""
+        return _Details(self.frames[:1], FINE)
+
+
+def register(reference: View, view: View, trust_few: bool) -> Placement | None:
     """Try the frames as they are, then mirrored and on their side, until one convinces.
 
     With few cells any blob fits any other, so they count only for `trust_few`, and if identical.
     Where only coarse patterns agree, the likeness is 0.
     """
-    if min(shape := reference[0].shape) < SMALLEST_FRAME:
+    if min(shape := reference.shape) < SMALLEST_FRAME:
         return None
-    coarse, fine = _Tiles(reference, COARSE), _Tiles(reference[:1], FINE)
 
     def refined(start: Placement, reach: int | None) -> Placement:
-        found = fine.improve(frames[:1], start, reach)
+        found = reference.fine.improve(view.fine, start, reach)
         again = found.tiles and found.largest_move(shape) > 1
-        return fine.improve(frames[:1], found, REFINING_REACH) if again else found
+        return reference.fine.improve(view.fine, found, REFINING_REACH) if again else found
 
     def holds(fit: Placement) -> bool:
         return fit.tiles >= FEWEST_TILES or (trust_few and fit.likeness >= IDENTICAL)
 
-    rough = _best(coarse.improve(frames, start) for start in _orientations(shape))
+    rough = _best(reference.coarse.improve(view.coarse, start) for start in _orientations(shape))
     if rough.tiles >= FEWEST_TILES:
         found = refined(rough, REFINING_REACH)
         return found if holds(found) else replace(rough, likeness=0)
@@ -103,7 +124,7 @@ def _best(fits: Iterable[Placement]) -> Placement:
             return fit
         seen.append(fit)
     best = max(seen, key=lambda fit: fit.support)
-    return best if best.support > 1.2 * seen[0].support else seen[0]
+    return best if best.support > CLEARLY_BETTER * seen[0].support else seen[0]
 
 
 def binning(shape: tuple[int, ...], size: int) -> int:
@@ -125,53 +146,97 @@ def _orientations(shape: tuple[int, ...]) -> Iterator[Placement]:
         yield Placement(np.vstack([np.c_[linear, middle - linear @ middle], [0, 0, 1]]))
 
 
-class _Tiles:
-    """Parts of the reference, each of which is sought in the other channel."""
+class _Details:
+    """Frames at one scale. Tiles of the reference's are sought in those of another channel."""
 
-    def __init__(self, reference: Frames, size: int) -> None:
-        self._details, self._size = [detail(frame, size) for frame in reference], size
-        self._width = min(min(self._details[0].shape) // 4, LARGEST_TILE)
-        factor = binning(reference[0].shape, size)
-        self._unbin = np.diag([factor, factor, 1.0])
-        self._unbin[:2, 2] = (factor - 1) / 2
+    def __init__(self, frames: Sequence[np.ndarray], size: int) -> None:
+        self._frames, self._size = frames, size
 
-    def improve(self, frames: Frames, start: Placement, reach: int | None = None) -> Placement:
-        """The placement that most tiles agree on."""
-        moved = map(start.undo, frames) if start.largest_move(frames[0].shape) else frames
-        matches = [
-            match
-            for own, frame in zip(self._details, moved, strict=True)
-            for match in self._match(own, detail(frame, self._size), reach or self._width // 2)
-        ]
-        if not any(matches):
+    @cached_property
+    def images(self) -> list[np.ndarray]:
+        """The `detail` of each frame."""
+        return [detail(frame, self._size) for frame in self._frames]
+
+    @property
+    def _width(self) -> int:
+        return min(min(self.images[0].shape) // 4, LARGEST_TILE)
+
+    @cached_property
+    def _tiles(self) -> list["_Tile"]:
+        """Those that show anything."""
+        tiles, width = [], self._width
+        for frame, image in enumerate(self.images):
+            plain = PLAIN * image.std()
+            starts = (
+                np.linspace(0, side - width, TILES_ACROSS).astype(int) for side in image.shape
+            )
+            for number, (top, left) in enumerate(product(*starts)):
+                if (pixels := image[top : top + width, left : left + width]).std() > plain:
+                    mass = cv2.moments(pixels * pixels)
+                    middle = left + mass["m10"] / mass["m00"], top + mass["m01"] / mass["m00"]
+                    tiles.append(_Tile(frame, number, top, left, pixels, middle))
+        return tiles
+
+    def improve(self, other: "_Details", start: Placement, reach: int | None = None) -> Placement:
+        """The placement of the other that most tiles agree on."""
+        shape = self._frames[0].shape
+        if not self._tiles:
             return Placement(start.matrix)
-        tiles, likeness, points, targets = map(np.array, zip(*filter(None, matches), strict=True))
-        change, agree = _consensus(tiles, points, targets)
-        change = self._unbin @ np.vstack([change, [0, 0, 1]]) @ np.linalg.inv(self._unbin)
-        agreement = np.median(likeness[agree]), len({*tiles[agree]}), agree.sum() / len(matches)
-        return Placement(start.matrix @ change, *agreement)
+        if start.largest_move(shape):
+            other = _Details([*map(start.undo, other._frames)], self._size)
+        found, likeness, steps = _peaks(self._match(other.images, reach or self._width // 2))
+        if not len(found):
+            return Placement(start.matrix)
+        numbers = np.array([tile.number for tile in self._tiles])[found]
+        points = np.array([tile.middle for tile in self._tiles])[found]
+        change, agree = _consensus(numbers, points, points + steps)
+        factor = binning(shape, self._size)
+        unbin = np.diag([factor, factor, 1.0])
+        unbin[:2, 2] = (factor - 1) / 2
+        change = unbin @ np.vstack([change, [0, 0, 1]]) @ np.linalg.inv(unbin)
+        support = agree.sum() / len(self._tiles)
+        return Placement(
+            start.matrix @ change, np.median(likeness[agree]), len({*numbers[agree]}), support
+        )
 
-    def _match(
-        self, reference: np.ndarray, image: np.ndarray, reach: int
-    ) -> Iterator[tuple[int, float, np.ndarray, np.ndarray] | None]:
-        """For each tile that shows anything: its number, likeness and (x, y) in both, or None."""
-        width, padded, plain = self._width, np.pad(image, reach), 0.1 * reference.std()
-        starts = (np.linspace(0, side - width, TILES_ACROSS).astype(int) for side in image.shape)
-        for number, (top, left) in enumerate(product(*starts)):
-            if (tile := reference[top : top + width, left : left + width]).std() <= plain:
-                continue
-            around = padded[top : top + width + 2 * reach, left : left + width + 2 * reach]
-            likeness = cv2.matchTemplate(around, tile, cv2.TM_CCOEFF_NORMED)
-            # A nucleus may be a hole in the other channel.
-            y, x = np.unravel_index(np.abs(likeness).argmax(), likeness.shape)
-            if abs(likeness[y, x]) > FOUND and 0 < y < 2 * reach and 0 < x < 2 * reach:
-                lines = np.abs([likeness[y, x - 1 : x + 2], likeness[y - 1 : y + 2, x]])
-                between = (lines @ [1, 0, -1]) / (2 * np.minimum(lines @ [1, -2, 1], -1e-9))
-                mass = cv2.moments(tile * tile)
-                point = np.array([mass["m10"], mass["m01"]]) / mass["m00"] + (left, top)
-                yield number, likeness[y, x], point, point + np.array([x, y]) - reach + between
-            else:
-                yield None
+    def _match(self, images: Sequence[np.ndarray], reach: int) -> np.ndarray:
+        """(tile, y, x): each tile's correlation with the images, at each step within reach."""
+        padded, width = [np.pad(image, reach) for image in images], self._width + 2 * reach
+        return np.array(
+            [
+                cv2.matchTemplate(
+                    padded[frame][top : top + width, left : left + width],
+                    pixels,
+                    cv2.TM_CCOEFF_NORMED,
+                )
+                for frame, _, top, left, pixels, _ in self._tiles
+            ]
+        )
+
+
+class _Tile(NamedTuple):
+    frame: int
+    number: int
+    """Of its place, which is the same in each frame."""
+    top: int
+    left: int
+    pixels: np.ndarray
+    middle: tuple[float, float]
+    """The x and y of what it shows."""
+
+
+def _peaks(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The maps with a clear peak inside, their value there, and its (x, y) from the middle."""
+    strength = np.abs(maps)  # a nucleus may be a hole in the other channel
+    flat, size = strength.reshape(len(maps), -1), maps.shape[1]
+    y, x = np.divmod(flat.argmax(axis=1), size)
+    inside = (np.minimum(y, x) > 0) & (np.maximum(y, x) < size - 1)
+    found = np.flatnonzero(inside & (flat.max(axis=1) > FOUND))
+    at, y, x, around = found[:, None], y[found, None], x[found, None], np.arange(-1, 2)
+    # The top of a parabola through the peak and its neighbours.
+    lines = np.stack([strength[at, y, x + around], strength[at, y + around, x]], axis=1)
+    between = (lines @ [1, 0, -1]) / (2 * np.minimum(lines @ [1, -2, 1], -1e-9))
+    return found, maps[at, y, x].ravel(), np.c_[x, y] - size // 2 + between
 
 
 def _consensus(
@@ -193,4 +258,6 @@ def _consensus(
         errors = points @ matrix[:, :2].T + matrix[:, 2] - targets
         return float(np.median(np.linalg.norm(errors[inliers], axis=1)))
 
-    return (similar, inliers) if miss(similar) < 0.6 * miss(shift) else (shift, agree)
+    return (
+        (similar, inliers) if miss(similar) < BETTER_THAN_A_SHIFT * miss(shift) else (shift, agree)
+    )

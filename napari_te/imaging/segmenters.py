@@ -8,8 +8,10 @@ import numpy as np
 from napari_te.imaging.cell_net import Prediction, find_whole_cells, is_only_noise
 from napari_te.imaging.cell_size import busiest_window, estimate_cell_diameter, window_levels
 from napari_te.imaging.cellpose_adapter import cellpose_finder
-from napari_te.imaging.morphology import Objects
-from napari_te.imaging.segmentation import estimate_diameter, find_objects, without_uneven_light
+from napari_te.imaging.greys import without_uneven_light
+from napari_te.imaging.nucleus_size import estimate_diameter
+from napari_te.imaging.objects import Objects
+from napari_te.imaging.segmentation import find_objects
 from napari_te.imaging.touching import Overlaps
 from napari_te.model.settings.cells import CellSettings
 
@@ -33,7 +35,7 @@ class Segmenter:
     def __call__(self, image: np.ndarray, margin: np.ndarray | None = None) -> Objects:
         """The objects in a float32 frame, outside its margin."""
         objects = self.find(image, self.diameter)
-        return objects if margin is None else objects.cropped(~margin.ravel()[objects.pixels])
+        return objects if margin is None else objects.outside(margin)
 
 
 def choose_segmenter(samples: Sequence[np.ndarray], settings: CellSettings) -> Segmenter:
@@ -77,7 +79,7 @@ def _is_as_good_as_the_net(segmenter: Segmenter, image: np.ndarray) -> bool:
     matched = 3 * pairs.pixels > own.areas[pairs.before] + other.areas[pairs.now]
     is_cell = np.isin(np.arange(len(own)), pairs.before[matched])
     # The net gives a glaring nucleus its halo, so those are not held against the threshold.
-    light = own.sum(image[window].ravel()[own.pixels]) / own.areas - image[window].min()
+    light = own.mean(own.take(image[window])) - image[window].min()
     judged = is_cell | (light < GLARING * np.median(light))
     sureness = predicted.sureness[other.ids - 1]
     found = np.isin(np.arange(len(other)), pairs.now[matched])

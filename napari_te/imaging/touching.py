@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from napari_te.imaging.morphology import Objects, dilate
+from napari_te.imaging.morphology import dilate
+from napari_te.imaging.objects import Objects
 
 MOSTLY = 0.55
+"""Of an object's pixels: with this share on another, it lies on that one alone."""
+SECOND_CELL = 0.4
+"""Of the largest's area. What is smaller and disappears in it was a speck."""
 PRESSED_TOGETHER = 0.75
 """Two cells whose union keeps this share of their areas touch; with less they overlap."""
 LARGEST_SINGLE = 1.5  # typical areas
@@ -33,13 +37,17 @@ class Overlaps:
         if dy or dx:
             move = np.array([[1, 0, -dx], [0, 1, -dy]], float)
             numbered = cv2.warpAffine(numbered, move, now.shape[::-1], flags=cv2.INTER_NEAREST)
-        under = numbered.ravel()[before.pixels]
-        pairs = before.owners * (len(now) + 1) + under.astype(np.intp)
-        # Neighbouring pixels mostly repeat a pair: count runs, then add the runs up.
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        codes, runs = np.unique(pairs[starts], return_inverse=True)
-        counts = np.bincount(runs, np.diff(starts, append=len(pairs)))
-        earlier, later = np.divmod(codes, len(now) + 1)
+        under, base = before.take(numbered), len(now) + 1
+        # Most objects lie on one other. Only the pixels on a second one need to be sorted.
+        first = np.maximum.reduceat(under, before.starts)
+        on_first = under == before.spread(first)
+        rest = np.flatnonzero(~on_first & (under > 0))
+        owners = np.searchsorted(before.starts, rest, "right") - 1
+        codes, counts = np.unique(owners * base + under[rest].astype(int), return_counts=True)
+        codes = np.append(codes, np.arange(len(before)) * base + first.astype(int))
+        order = np.argsort(codes)
+        earlier, later = np.divmod(codes[order], base)
+        counts = np.append(counts, before.count(on_first))[order]
         return cls(earlier[later > 0], later[later > 0] - 1, counts[later > 0])
 
 
@@ -77,7 +85,7 @@ def part_and_rejoin(
             places = [now.points(part) for part in parts]
             if _are_one_piece(places, now.diameter) and not _stay_apart(places, later):
                 renamed[parts] = parts[0]
-    owners = renamed[now.owners]
+    owners = now.spread(renamed.astype(np.int32))
 
     swallowed = overlaps.pixels > MOSTLY * before.areas[overlaps.before]
     merged, next_name = [], len(now)
@@ -90,7 +98,7 @@ def part_and_rejoin(
             nearest = _nearest_cell(now.points(union), earlier, areas_alone[cells])
             owners[now.members(union)] = next_name + nearest
             next_name += len(cells)
-        elif np.sort(areas_alone[cells])[-2] > 0.4 * areas_alone[cells].max():
+        elif np.sort(areas_alone[cells])[-2] > SECOND_CELL * areas_alone[cells].max():
             merged.append(union)
     if next_name == len(now) and len(np.unique(renamed)) == len(now):
         return Mended(now, np.zeros(len(now), bool), np.isin(renamed, merged))

@@ -3,17 +3,28 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from napari_te.imaging import linking
 from napari_te.imaging.habits import Habits
-from napari_te.imaging.morphology import Objects
-from napari_te.imaging.touching import Overlaps, part_and_rejoin
+from napari_te.imaging.objects import Objects
+from napari_te.imaging.touching import Mended, Overlaps, part_and_rejoin
 from napari_te.model.settings.cells import CellSettings
 from napari_te.model.tracking import TrackedFrame
 
 SLOW = 0.15
 """Where the typical move is below this many diameters, position and overlap settle the links."""
+ROUNDS_WHEN_FAST = 3
+MEDIAN_STEP = 1.18
+"""In SDs of each axis, for random steps in a plane."""
+LEAST_SPREAD = 0.1
+"""In diameters: an outline's centre wanders this much, however still the cell."""
+REACH = 5
+"""Links are looked for within this many SDs, and between one and this many diameters."""
+COST_OF_A_GAP = 2.0
+UNEVEN_SISTERS, FARTHEST_SISTERS = 2.2, 3.5
+"""The largest ratio of their areas, and their distance in roots of the mother's area."""
+HALVED, OFF_CENTRE = 0.75, 0.3
+"""Sisters above this share of the mother's area must centre on her, to this share of their gap."""
 TRACK = np.dtype(
     [
         ("id", int),
@@ -61,32 +72,17 @@ class Tracker:
             cells["id"] = np.arange(1, len(objects) + 1) if ids is None else ids
             return self._remember(objects, cells, self._tracks[:0], {})
 
-        before, tracks = self._before, self._tracks
-        shift, move = self._follow_stage(before, objects)
-        overlaps = Overlaps.of(before, objects, shift)
-        parted = merged = np.zeros(len(objects), bool)
-        if self._mend_masks:
-            last = tracks[: len(before)]
-            known = last["area_alone"], last["seen_alone"] > 1, ~last["merged"]
-            found = part_and_rejoin(before, objects, later, overlaps, *known)
-            if found.objects is not objects:
-                overlaps = Overlaps.of(before, found.objects, shift)
-            objects, parted, merged = found.objects, found.parted, found.merged
+        shift, move = self._follow_stage(self._before, objects)
+        found, overlaps = self._mended(self._before, objects, shift, later)
+        objects, tracks = found.objects, self._tracks
         is_fast = move > SLOW * objects.diameter
         cells = _describe(objects, image if is_fast else None)
-        cells["merged"], cells["seen_alone"] = merged, ~parted
+        cells["merged"], cells["seen_alone"] = found.merged, ~found.parted
 
-        habits = Habits(move)
-        links = self._candidates(cells, overlaps, habits, objects.diameter)
-        chosen = linking.assign(links, len(tracks), len(cells))
-        for _ in range(2 * is_fast):
-            habits = Habits.of(tracks[chosen >= 0], cells[chosen[chosen >= 0]]) or habits
-            links = self._candidates(cells, overlaps, habits, objects.diameter)
-            chosen = linking.assign(links, len(tracks), len(cells))
-        ended = np.zeros(len(tracks), bool)
-        ended[linking.doubtful(links, chosen, len(cells), habits.doubt)] = True
+        chosen, ended = self._link(cells, overlaps, Habits(move), objects.diameter, is_fast)
         mothers = _find_divisions(tracks, cells, chosen)
         ended[list(mothers.values())] = True
+        # A track ends where it goes into a heap of cells, whether or not it was linked to it.
         ended |= (chosen >= 0) & cells["merged"][chosen] & ~tracks["merged"]
         ended[overlaps.before[cells["merged"][overlaps.now] & (chosen[overlaps.before] < 0)]] = True
 
@@ -103,6 +99,33 @@ class Tracker:
         }
         return self._remember(objects, cells, missing, parents)
 
+    def _mended(
+        self, before: Objects, now: Objects, shift: np.ndarray, later: Sequence[Objects]
+    ) -> tuple[Mended, Overlaps]:
+        overlaps = Overlaps.of(before, now, shift)
+        if not self._mend_masks:
+            return Mended(now, np.zeros(len(now), bool), np.zeros(len(now), bool)), overlaps
+        last = self._tracks[: len(before)]
+        known = last["area_alone"], last["seen_alone"] > 1, ~last["merged"]
+        found = part_and_rejoin(before, now, later, overlaps, *known)
+        return found, overlaps if found.objects is now else Overlaps.of(
+            before, found.objects, shift
+        )
+
+    def _link(
+        self, cells: np.ndarray, overlaps: Overlaps, habits: Habits, diameter: float, is_fast: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each track's cell or -1, and whether that is in doubt. Fast cells' habits are learnt."""
+        tracks = self._tracks
+        for rounds_left in reversed(range(ROUNDS_WHEN_FAST if is_fast else 1)):
+            links = self._candidates(cells, overlaps, habits, diameter)
+            chosen = linking.assign(links, len(tracks), len(cells))
+            if rounds_left:
+                habits = Habits.of(tracks[chosen >= 0], cells[chosen[chosen >= 0]]) or habits
+        doubtful = np.zeros(len(tracks), bool)
+        doubtful[linking.doubtful(links, chosen, len(cells), habits.doubt)] = True
+        return chosen, doubtful
+
     def _follow_stage(self, before: Objects, now: Objects) -> tuple[np.ndarray, float]:
         shift, move = linking.estimate_step(before.centres, now.centres, now.diameter)
         self._drift = self._drift + shift
@@ -113,8 +136,10 @@ class Tracker:
         self, cells: np.ndarray, overlaps: Overlaps, habits: Habits, diameter: float
     ) -> linking.Links:
         tracks = self._tracks
-        spread = np.sqrt(1 + tracks["missed"]) * max(habits.move / 1.18, 0.1 * diameter)
-        reach = np.clip(5 * spread, diameter, 5 * diameter)
+        spread = np.sqrt(1 + tracks["missed"]) * max(
+            habits.move / MEDIAN_STEP, LEAST_SPREAD * diameter
+        )
+        reach = np.clip(REACH * spread, diameter, REACH * diameter)
         if self._settings.max_move:
             reach = np.sqrt(1 + tracks["missed"]) * self._settings.max_move
         track, cell, distance = linking.nearby_pairs(tracks["centre"], cells["centre"], reach)
@@ -124,13 +149,11 @@ class Tracker:
             track * len(cells) + cell, overlaps.before * len(cells) + overlaps.now, True, True
         )
         shared[linked] = overlaps.pixels[overlapping]
-        areas = tracks["area"][track], cells["area"][cell]
-        # Heavy tails: now and then a cell does leap, or change its size.
+        union = tracks["area"][track] + cells["area"][cell] - shared
+        # Student's t with 6 degrees of freedom, in a plane: now and then a cell does leap.
         costs = 4 * np.log1p((distance / spread[track]) ** 2 / 6)
         costs += habits.cost_of_looks(tracks[track], cells[cell])
-        costs += 2 * tracks["missed"][track] - habits.overlap_gain * shared / (
-            areas[0] + areas[1] - shared
-        )
+        costs += COST_OF_A_GAP * tracks["missed"][track] - habits.overlap_gain * shared / union
         return linking.Links(track, cell, costs)
 
     def _remember(
@@ -150,7 +173,7 @@ def _describe(objects: Objects, image: np.ndarray | None) -> np.ndarray:
     cells = np.zeros(len(objects), TRACK)
     cells["brightness"] = np.nan
     if image is not None:
-        light = objects.sum(image.ravel()[objects.pixels]) / objects.areas - image[::8, ::8].min()
+        light = objects.mean(objects.take(image)) - image[::8, ::8].min()
         cells["brightness"] = np.maximum(light, 1e-30)
     cells["centre"], cells["seen_alone"] = objects.centres, 1
     cells["area"] = cells["area_alone"] = objects.areas
@@ -169,11 +192,11 @@ def _continue(tracks: np.ndarray, cells: np.ndarray, at: np.ndarray) -> None:
 
 def _find_divisions(tracks: np.ndarray, cells: np.ndarray, chosen: np.ndarray) -> dict[int, int]:
     """Each daughter cell's mother track: two like cells whose middle is where one cell was."""
-    unclaimed = np.setdiff1d(np.arange(len(cells)), chosen)
+    unclaimed = np.flatnonzero(np.bincount(chosen[chosen >= 0], minlength=len(cells)) == 0)
     mothers: dict[int, int] = {}
     if not len(unclaimed):
         return mothers
-    nearest = KDTree(tracks["centre"]).query(cells["centre"][unclaimed], 3)[1]
+    nearest = linking.search_tree(tracks["centre"]).query(cells["centre"][unclaimed], 3)[1]
     for cell, near in zip(unclaimed.tolist(), nearest.tolist(), strict=True):
         for mother in (index for index in near if index < len(tracks)):
             others = [chosen[mother]] if chosen[mother] >= 0 else unclaimed[nearest[:, 0] == mother]
@@ -189,5 +212,6 @@ def _look_like_daughters(pair: np.ndarray, mother: np.ndarray) -> bool:
     size, areas = np.sqrt(mother["area"]), pair["area"]
     apart = np.linalg.norm(pair["centre"][0] - pair["centre"][1])
     off_centre = np.linalg.norm(pair["centre"].mean(axis=0) - mother["centre"])
-    leeway = size if areas.max() < 0.75 * mother["area"] else 0.3 * apart
-    return bool(areas.max() < 2.2 * areas.min() and apart < 3.5 * size and off_centre < leeway)
+    leeway = size if areas.max() < HALVED * mother["area"] else OFF_CENTRE * apart
+    are_alike = areas.max() < UNEVEN_SISTERS * areas.min()
+    return bool(are_alike and apart < FARTHEST_SISTERS * size and off_centre < leeway)

@@ -55,7 +55,9 @@ class Movie:
     def plane(self, frame: int, channel: int) -> np.ndarray | None:
         """One raw image, or None for a dropped one, be it absent or stored as zeros."""
         image = self.read_plane(frame, channel)
-        return image if image is not None and image.any() else None
+        # The middle row spares most planes the look at all their pixels.
+        is_there = image is not None and (image[len(image) // 2].any() or image.any())
+        return image if is_there else None
 
     def planes(self, frame: int, channels: Sequence[int]) -> dict[int, np.ndarray] | None:
         """The raw images of several channels, or None if any was dropped."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_te.imaging.cell_measures import OF_OUTLINES
 from napari_te.imaging.measuring import FrameMeasurer
+from napari_te.imaging.movie_sums import measure_movie
 from napari_te.io.cache import Arrays, Entry
 from napari_te.io.identity import Files
 from napari_te.io.movies import read_movies
@@ -15,7 +16,6 @@ from napari_te.model.corrections import Facts
 from napari_te.model.drawn_regions import parse_regions, regions_of, write_regions
 from napari_te.model.errors import InputError
 from napari_te.model.measurements import Columns, Probe
-from napari_te.model.parallel import map_ahead
 from napari_te.model.settings.measuring import MeasureSettings
 from napari_te.model.settings.movies import MovieSettings
 from napari_te.pipeline.finding import Outlines
@@ -103,7 +103,7 @@ class Sums:
 
     def history(self) -> tuple[Facts | None, np.ndarray]:
         """What was done to the pixels, unless an earlier version did it; and the planes' faults."""
-        kept = self.entry.load() or {}
+        kept = self.entry.load("facts", "faults") or {}
         facts = Facts.from_text(str(kept["facts"])) if "facts" in kept else None
         return facts, kept.get("faults", np.empty((0, 0), str))
 
@@ -126,20 +126,14 @@ def measure_all(
 def _measure(effort: Effort, field: Field, outlines: Outlines, recipe: Recipe) -> Arrays:
     if outlines.movie != field.source.identity():
         raise InputError(f"{field.name} changed after its cells were found. Run it again.")
-    measurer, rows = recipe.measurer(field, outlines), []
-    for columns in map_ahead(
-        lambda frame: measurer.measure(frame, outlines.labels(frame)),
-        range(field.movie.shape[0]),
-        effort.threads,
-    ):
-        rows.append(columns)
-        effort.tick(1)
-    joined = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+    sums = measure_movie(
+        recipe.measurer(field, outlines), outlines.labels, effort.threads, effort.tick
+    )
     is_stack = "Z" in field.movie.axes and field.reading.z != "mean"
-    facts = replace(measurer.facts, has_depth=is_stack or field.movie.read_peak is not None)
-    return joined | {
-        "notes": np.array(measurer.notes, str),
-        "faults": measurer.faults(joined),
+    facts = replace(sums.facts, has_depth=is_stack or field.movie.read_peak is not None)
+    return sums.columns | {
+        "notes": np.array(sums.notes, str),
+        "faults": sums.faults,
         "facts": facts.to_text(),
         "field": field.name,
     }

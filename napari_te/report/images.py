@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from napari_te.imaging.background import OpenSpace, background_noise
-from napari_te.imaging.morphology import Objects, blur
+from napari_te.imaging.morphology import blur
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.outlining import FramesToOutline
 from napari_te.imaging.segmenters import outline
 from napari_te.model.errors import InputError

@@ -163,7 +163,7 @@ def test_a_killed_run_resumes_to_the_same_result(small, tmp_path, stop):
         ),
         (
             "import napari_te as nte; nte.screen, nte.read_traces, nte.segment, nte.run",
-            "napari qtpy matplotlib",
+            "napari qtpy matplotlib scipy.spatial",
         ),
     ],
 )

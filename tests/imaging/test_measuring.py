@@ -99,7 +99,7 @@ def test_a_shifted_channel_is_aligned():
     channels = [noisy(100 + sharp), noisy(100 + 2 * ndimage.shift(sharp, [3.4, -2.2], order=1))]
     found, _, measurer = means(channels)
     assert found[1] / found[0] == pytest.approx(2, rel=0.01)
-    assert "(-3.4, 2." in measurer.notes[0]
+    assert "(-3.4, 2." in measurer.corrections.notes[0]
     unaligned = means(channels, align=False)[0]
     assert (unaligned[1] / unaligned[0] < 1.9).all()
 
@@ -132,7 +132,7 @@ def test_the_background_of_a_confluent_field_does_not_eat_the_signal(spread):
         [noisy(level[owner] * (1 + nuclear))], ((owner + 1) * nuclear).astype("i4"), "ring"
     )
     assert np.median(found[0] / level) == pytest.approx(1, abs=0.03)
-    assert "no empty background" in measurer.notes[0]
+    assert "no empty background" in measurer.corrections.notes[0]
 
 
 def test_metafluors_ratios_are_reproduced(data, tmp_path):

@@ -1,10 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 import tifffile
 
 import napari_te as nte
 from benchmarks.accuracy import f1, match_counts, nuclei
-from napari_te.imaging.morphology import Objects, blur
+from napari_te.imaging.morphology import blur
+from napari_te.imaging.objects import Objects
+from napari_te.imaging.segmentation import find_objects
 
 
 def discs(centres, levels, radius=10, shape=(120, 160)):
@@ -43,6 +46,18 @@ def test_dim_touching_and_unevenly_lit_cells_at_any_size(seed):
     )
     field = simulation.render()[0]
     assert f1(match_counts(field.labels(0), nte.segment(field.movie.plane(0, 1)))) >= 0.95
+
+
+@pytest.mark.parametrize("angle", [0, 20, 45, 75])
+def test_a_waist_or_a_dark_seam_parts_two_cells_at_any_angle(angle):
+    y, x = np.indices((120, 120)) - 60
+    along, across = np.tensordot(cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2], [x, y], 1)
+    waisted = np.hypot(np.abs(along) - 6.5, across) < 8  # together as large as a single one
+    seamed = (np.hypot(along / 13, across / 11) < 1) * np.where(np.abs(along) < 3, 0.55, 1)
+    for shape in (waisted, seamed):
+        labels = find_objects(blur(100 + 500 * shape.astype("f4"), 0.7), 20).numbered
+        sides = [np.unique(labels[(shape > 0) & (labels > 0) & (s * along > 4)]) for s in (-1, 1)]
+        assert sorted(map(list, sides)) == [[1], [2]]
 
 
 def test_masks_do_not_follow_brightness_unit_or_offset():

@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 import napari_te as nte
 from napari_te.imaging import linking
 from napari_te.imaging.cells import adopt_masks, find_cells
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.outlining import FramesToOutline
 from napari_te.imaging.touching import LOOK_AHEAD
 from napari_te.imaging.tracking import Tracker

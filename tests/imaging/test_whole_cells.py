@@ -11,7 +11,7 @@ import pytest
 import napari_te as nte
 from benchmarks.accuracy import CELL_KINDS, f1, match_counts, nuclei, traced_truth, whole_cells
 from napari_te.imaging import cell_net
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.pipeline.demo import simulated_experiment
 from napari_te.report.methods import describe_methods
 
@@ -111,8 +111,8 @@ def test_cells_around_nuclei_follow_their_real_borders(field, tmp_path):
     owners = truth[*cells.centres.round().astype(int).T]
     assert len(set(owners)) == 45
     # Borders halfway between the nuclei would give about a twentieth of the pixels to a neighbour.
-    under = truth.ravel()[cells.pixels]
-    assert np.mean((under != owners[cells.owners]) & (under > 0)) < 0.02
+    under = cells.take(truth)
+    assert np.mean((under != cells.spread(owners)) & (under > 0)) < 0.02
 
 
 def test_doubtful_outlines_are_excluded_and_many_of_them_are_said_plainly(tmp_path, monkeypatch):

@@ -26,14 +26,14 @@ def work(monkeypatch):
     """Counts the fields that are segmented and the frames that are measured."""
     counts = Counter()
 
-    def counting(owner, name):
+    def counting(owner, name, counted_as):
         original = getattr(owner, name)
         monkeypatch.setattr(
-            owner, name, lambda *arguments: counts.update([name]) or original(*arguments)
+            owner, name, lambda *arguments: counts.update([counted_as]) or original(*arguments)
         )
 
-    counting(finding, "find_cells")
-    counting(FrameMeasurer, "measure")
+    counting(finding, "find_cells", "find_cells")
+    counting(FrameMeasurer, "survey", "measure")
     return counts
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import napari_te as nte
 from napari_te.imaging import cell_measures, outlining
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.imaging.segmenters import Segmenter
 from napari_te.model.experiment import GROUPS
 from napari_te.pipeline.stages import FROM_MOVIES, FROM_TABLES

@@ -11,7 +11,7 @@ import napari_te as nte
 from benchmarks.workbench import feature_errors
 from napari_te.api.cells import cell_features
 from napari_te.imaging.cell_measures import elongation
-from napari_te.imaging.morphology import Objects
+from napari_te.imaging.objects import Objects
 from napari_te.model.settings.reporters import Reporter
 from napari_te.sensors.behaviour import with_behaviour
 from napari_te.simulate.pulses import Pulses
