@@ -17,7 +17,7 @@ from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.arguments import build_experiment
 from napari_te.pipeline.batch import running_into
 from napari_te.pipeline.stage import Work
-from napari_te.report.results import summarised, write_results
+from napari_te.report.results import load_writer, summarised, write_results
 
 
 @options_of(Input, *GROUPS.values())
@@ -169,6 +169,7 @@ def run(
         discard_edits=discard_edits,
         progress=progress,
         scheduler=scheduler,
+        meanwhile=load_writer,
     ) as analysis:
         write_results(analysis := summarised(analysis), folder, overwrite, formats, {}, progress)
     return analysis

@@ -25,6 +25,7 @@ from napari_te.model.settings.workbench import (
     LayoutSettings,
     OutputSettings,
 )
+from napari_te.pipeline.processes import start_early
 
 if TYPE_CHECKING:
     from napari_te.pipeline.analysis import Analysis
@@ -147,6 +148,8 @@ def run(
     **options: Any,
 ) -> None:
     """Segment, track, extract and screen movies, or run an experiment.toml."""
+    if not scheduler:
+        start_early(files)
     _run_into(*files, scheduler=scheduler, **options)
 
 

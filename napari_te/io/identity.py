@@ -136,7 +136,7 @@ class Files(Source):
         return is_there
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Files, (self.paths,)  # another machine has a look of its own
+        return _sent_files, (self.paths, self.state, _contents.get(self.state or ""))
 
     def glance(self) -> str:
         return self._glance
@@ -181,6 +181,13 @@ class Files(Source):
 
     def _note(self) -> Path:
         return cache_folder() / "digests" / str(self.state)
+
+
+def _sent_files(paths: Iterable[Path], state: str, content: str | None) -> Files:
+    """Another process has a look of its own, and need not read again what looks the same."""
+    if content:
+        _contents.setdefault(state, content)
+    return Files(paths)
 
 
 class Pixels(Source):

@@ -11,7 +11,6 @@ from napari_te.io.experiments import path_finder
 from napari_te.io.identity import Files
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Edit, Experiment
-from napari_te.model.progress import Progress
 from napari_te.pipeline.analysis import Analysis, analyse
 from napari_te.pipeline.curation import StaleEdits
 from napari_te.pipeline.finding import Outlines
@@ -27,14 +26,16 @@ def running_into(
     *,
     overwrite: bool,
     discard_edits: bool,
-    progress: Progress,
-    scheduler: str | None,
+    **means: Any,
 ) -> Iterator[Analysis]:
-    """Analyse with the folder as the cache. It stays locked while the caller saves."""
+    """Analyse with the folder as the cache, and the other `means` of a `Work`.
+
+    The folder stays locked while the caller saves.
+    """
     with results_folder.locked(out):
         results_folder.finish_moving(out)
         results_folder.check_destination(out, MAIN_FILES, overwrite)
-        work = Work(Cache(out / results_folder.WORK), progress=progress, scheduler=scheduler)
+        work = Work(Cache(out / results_folder.WORK), **means)
         inherited: list[Edit] = []
         try:
             inherited = [] if discard_edits else _edits_to_inherit(out, experiment, work.cache)

@@ -122,7 +122,9 @@ def find_all_cells(
             work.watch(given.source)
         channels = [field.movie.channel(channel) for channel in settings.segment]
         jobs.append((field, (settings.changed(segment=channels), given, model)))
-    kept = run_fields(work, "Finding cells", _track, jobs)
+    # Layers live in this process, and so does the one copy of Cellpose's model.
+    portable = not (any(labels) or settings.cellpose_model or settings.segmenter == "cellpose")
+    kept = run_fields(work, "Finding cells", _track, jobs, portable)
     outlines = {}
     for field in (field for field in opened.fields if field.name in kept.outputs):
         found = Outlines(kept.outputs[field.name], field.name, field.movie.shape[0])

@@ -11,7 +11,6 @@ from typing import Any
 from napari_te.io.experiments import LAYER
 from napari_te.io.identity import Files, Pixels, Source, copy_note, originals
 from napari_te.io.movies import read_movies
-from napari_te.io.tables.sources import TABLE_SUFFIXES
 from napari_te.model.errors import InputError
 from napari_te.model.experiment import Experiment, Input
 from napari_te.model.movie import Movie
@@ -57,10 +56,11 @@ class Field:
         movie = replace(self.movie, read_plane=partial(_refuse, why), read_peak=None)
         return replace(self, movie=movie, missing=why)
 
-    def reopened(self) -> "Field":
+    def reopened(self, read: Callable[..., list[Movie]] = read_movies) -> "Field":
         """With its movie opened anew from its paths."""
-        (movie,) = read_movies(self.paths, self.reading, self.movie.position)
-        if movie.shape != self.movie.shape:
+        movies = {movie.position: movie for movie in read(self.paths, self.reading)}
+        movie = movies.get(self.movie.position)
+        if movie is None or movie.shape != self.movie.shape:
             raise InputError(f"{self.paths[0]} is not the movie of {self.name}: its size differs.")
         movie = replace(movie, name=self.name).ordered_like(self.movie.channel_names)
         return replace(self, source=Files(movie.files), movie=movie, missing="")
@@ -170,6 +170,8 @@ def require_all(paths: Sequence[str]) -> None:
 
 def is_table(path: str) -> bool:
     """Does this name a table rather than a movie?"""
+    from napari_te.io.tables.sources import TABLE_SUFFIXES  # spare processes need no pandas
+
     return Path(path).suffix.lower() in TABLE_SUFFIXES
 
 

@@ -1,32 +1,45 @@
-"""Pixel work, field by field: cached, and run with dask on this machine's cores or on a cluster."""
+"""Pixel work, field by field: cached, and run on this machine's cores or on a dask cluster."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from math import prod
 from pathlib import Path
 from threading import Event, Lock
 from typing import Any, Generic, TypeVar
+from uuid import UUID, uuid4
 
 import cv2
+import numpy as np
 
 from napari_te.io.cache import Arrays, Cache, Entry, KeptFiles
-from napari_te.io.identity import digest
+from napari_te.io.identity import Files, digest
+from napari_te.io.movies import read_movies
 from napari_te.model.errors import InputError
 from napari_te.model.host import Borrowed, one_blas_thread
+from napari_te.model.movie import Movie
 from napari_te.model.parallel import cores
 from napari_te.model.progress import Cancelled
+from napari_te.model.settings.movies import MovieSettings
 from napari_te.model.version import __version__
 from napari_te.pipeline.opening import Field, MovieMissing
+from napari_te.pipeline.processes import WORTH_A_PROCESS, spares
 from napari_te.pipeline.stage import Work
 
 BYTES_PER_PIXEL = 50
 MEMORY_FOR_FRAMES = 2**30
 """Large frames get fewer threads, so that those in work stay within about this."""
+KEPT_BLOCK = 30 * 2**20
+"""glibc hands freed frames back to the system and must fault them in again, which takes a tenth of
+the time. Once it has seen a block this large freed, it keeps smaller ones for reuse."""
 
 Output = TypeVar("Output")
 Tick = Callable[[int], None]
 """Told how many more frames are done. It may raise `Cancelled`."""
+Make = Callable[..., Arrays]
+"""Takes an `Effort`, a field and the other inputs of its job."""
 Job = tuple[Field, tuple[Any, ...]]
 """A field, and all else that the work on it gets. Together they are its key in the cache."""
 
@@ -64,9 +77,12 @@ class PerField(Generic[Output]):
 
 
 def run_fields(
-    work: Work, title: str, make: Callable[..., Arrays], jobs: Sequence[Job]
+    work: Work, title: str, make: Make, jobs: Sequence[Job], portable: bool = True
 ) -> PerField[Entry]:
-    """Keep `make(effort, field, *inputs)` for each job that is not in the cache yet."""
+    """Keep `make(effort, field, *inputs)` for each job that is not in the cache yet.
+
+    `portable` inputs can be sent to a spare process.
+    """
     total = sum(field.movie.shape[0] for field, _ in jobs)
     done, lock, stopped = 0, Lock(), Event()
 
@@ -79,13 +95,15 @@ def run_fields(
             work.progress(title, done, total)
 
     tick(0)
-    task = partial(_keep, work.cache, make)
+    task = partial(_keep, work.cache, make.__name__)
     outcomes: dict[Field, Outcome] = {}
     try:
         if work.scheduler:
-            _on_cluster(task, jobs, outcomes, tick, work.scheduler)
+            _on_cluster(partial(task, make), jobs, outcomes, tick, work.scheduler)
         else:
-            _on_threads(task, jobs, outcomes, tick, stopped)
+            in_files = all(isinstance(field.source, Files) for field, _ in jobs)
+            shared = _shared_out(make, jobs) if portable and in_files else make
+            _on_threads(partial(task, shared), jobs, outcomes, tick, stopped, work.meanwhile)
     finally:
         _confirm(outcomes, work.cache)
     named = {field.name: outcomes[field] for field, _ in jobs}
@@ -98,7 +116,7 @@ def run_fields(
     return PerField(entries, failures)
 
 
-def _keep(cache: Cache, make: Callable[..., Arrays], job: Job, tick: Tick, threads: int) -> Outcome:
+def _keep(cache: Cache, name: str, make: Make, job: Job, tick: Tick, threads: int) -> Outcome:
     field, inputs = job
     is_new = False
 
@@ -113,7 +131,7 @@ def _keep(cache: Cache, make: Callable[..., Arrays], job: Job, tick: Tick, threa
         raise MovieMissing(field.missing)
     try:
         field.source.identity(lambda: tick(0))
-        entry = cache.keep(digest(__version__, make.__name__, field, inputs), make_entry)
+        entry = cache.keep(digest(__version__, name, field, inputs), make_entry)
     except MovieMissing:
         raise
     except InputError as error:
@@ -134,26 +152,73 @@ def _confirm(outcomes: Mapping[Field, Outcome], cache: Cache) -> None:
         raise changed.pop().changed_meanwhile()
 
 
-def _on_threads(
-    task: Task, jobs: Sequence[Job], outcomes: dict[Field, Outcome], tick: Tick, stopped: Event
-) -> None:
-    from dask.threaded import get
+@contextmanager
+def _set_for_frames() -> Iterator[None]:
+    """Fields and frames fill the cores; threads inside the libraries would only compete."""
+    np.empty(KEPT_BLOCK, np.uint8)
+    with _one_opencv_thread, one_blas_thread:
+        yield
 
-    pixels = max(field.movie.shape[2] * field.movie.shape[3] for field, _ in jobs)
-    usable = min(cores(), max(MEMORY_FOR_FRAMES // (BYTES_PER_PIXEL * pixels), 2))
+
+def _usable_cores(jobs: Sequence[Job]) -> int:
+    pixels = max(prod(field.movie.shape[2:]) for field, _ in jobs)
+    return min(cores(), max(MEMORY_FOR_FRAMES // (BYTES_PER_PIXEL * pixels), 2))
+
+
+def _shared_out(make: Make, jobs: Sequence[Job]) -> Make:
+    """`make`, in spare processes if the jobs are worth them or some are there already."""
+    pixels = sum(field.movie.shape[0] * prod(field.movie.shape[2:]) for field, _ in jobs)
+    if (count := min(_usable_cores(jobs), len(jobs))) == 1:
+        return make
+    wanted, batch = count if pixels >= WORTH_A_PROCESS else 0, uuid4()
+
+    def make_anywhere(effort: Effort, field: Field, *inputs: Any) -> Arrays:
+        spares.start(wanted)
+        with spares.borrowed() as process:
+            if process is None:
+                return make(effort, field, *inputs)
+            job = field.without_pixels(), inputs
+            there = partial(_make_there, make, job, batch, effort.threads, effort.image)
+            return process.call(there, effort.tick)
+
+    return make_anywhere
+
+
+def _make_there(make: Make, job: Job, batch: UUID, threads: int, image: Path, tick: Tick) -> Arrays:
+    field = job[0].reopened(partial(_read_once, batch))
+    with _set_for_frames():
+        return make(Effort(tick, threads, image), field, *job[1])
+
+
+@lru_cache(maxsize=1)
+def _read_once(batch: UUID, paths: tuple[str, ...], reading: MovieSettings) -> list[Movie]:
+    """A file of many positions is opened once for a batch of jobs, and not for each."""
+    return read_movies(paths, reading)
+
+
+def _on_threads(
+    task: Task,
+    jobs: Sequence[Job],
+    outcomes: dict[Field, Outcome],
+    tick: Tick,
+    stopped: Event,
+    meanwhile: Callable[[], object],
+) -> None:
+    usable = _usable_cores(jobs)
     workers = min(usable, len(jobs))
 
     def work_on(job: Job) -> None:
         outcomes[job[0]] = task(job, tick, -(-usable // workers))
 
-    graph = {f"field-{n}": (partial(work_on, job),) for n, job in enumerate(jobs)}
-    # Fields and frames fill the cores; threads inside the libraries would only compete.
-    with _one_opencv_thread, one_blas_thread, ThreadPoolExecutor(workers) as pool:
+    with _set_for_frames(), spares.in_use(), ThreadPoolExecutor(workers) as pool:
         try:
-            # No callbacks: napari registers a global cache that would remember these keys.
-            get(graph, list(graph), pool=pool, callbacks=())
+            futures = [pool.submit(work_on, job) for job in jobs]
+            meanwhile()
+            for future in as_completed(futures):
+                future.result()
         finally:
             stopped.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def _remotely(task: Task, field: Field, inputs: tuple[Any, ...]) -> Outcome:
@@ -169,7 +234,8 @@ def _on_cluster(
 ) -> None:
     """The workers must see the movies and the results folder at the same paths."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
+        from distributed import as_completed as as_returned
     except ImportError:
         raise InputError(
             "A cluster needs dask.distributed: install the extra named cluster."
@@ -185,6 +251,6 @@ def _on_cluster(
         for field, inputs in jobs:
             sent = partial(_remotely, task, field.without_pixels(), inputs)
             fields[client.submit(sent, pure=False)] = field
-        for future in as_completed(fields, loop=client.loop):
+        for future in as_returned(fields, loop=client.loop):
             outcomes[fields[future]] = future.result()
             tick(fields[future].movie.shape[0])

@@ -42,6 +42,8 @@ class Work:
     layers: Layers = field(default_factory=dict)
     progress: Progress = no_progress
     scheduler: str | None = None
+    meanwhile: Callable[[], object] = lambda: None
+    """What the caller's thread may do while it waits for pixel work."""
     watched: list[Watched] = field(default_factory=list)
     earlier: Mapping[str, Any] = field(default_factory=dict)
     """By stage, what it last gave with the same settings, though from other inputs."""

@@ -1,6 +1,6 @@
 """An analysis with its words: the summary, and the whole results folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,13 @@ def summarised(analysis: Analysis) -> Analysis:
     return (
         analysis if result is None or result.summary else analysis.with_result(with_summary(result))
     )
+
+
+def load_writer() -> Callable[[Path, Analysis, Sequence[str]], None]:
+    """That of the report. It loads matplotlib, which takes a third of a second."""
+    from napari_te.report.page import write_report
+
+    return write_report
 
 
 def save_results(
@@ -47,9 +54,7 @@ def write_results(
     """The data, the figures and the page, into a folder that is locked already."""
     analysis = summarised(analysis)
     with writing_folder(analysis, folder, overwrite, view, progress) as staging:
-        from napari_te.report.page import write_report  # which loads matplotlib
-
         if analysis.traces is not None:
-            write_report(staging, analysis, formats)
+            load_writer()(staging, analysis, formats)
             if analysis.experiment.output.excel:
                 export_workbook(analysis, staging / WORKBOOK, progress=progress)
