@@ -29,18 +29,21 @@ WORTH_A_PROCESS = 10**8
 LINGER_SECONDS = 5
 """Idle processes wait this long for the next stage, and then give their memory back."""
 PRELOADED = ("napari_te.pipeline.measuring", "scipy.spatial", "scipy.sparse.csgraph", "onnxruntime")
+TUNED = {"OPENBLAS_NUM_THREADS": "1", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""No idle threads; and on Linux large memory pages, in which scattered pixels are read sooner."""
 
 
 class Process:
     """A child that runs one function at a time."""
 
     def __init__(self) -> None:
+        paths = os.pathsep.join(map(os.path.abspath, sys.path))
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**TUNED, **os.environ, "PYTHONPATH": paths},
             start_new_session=True,  # Ctrl-C is for the parent, which ends its children
         )
 
