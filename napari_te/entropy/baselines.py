@@ -11,6 +11,8 @@ LATE_BASELINES = (2, 3, 4)
 """Lengths that are sought anywhere, since the usual lags span them. Longer ones start the trace."""
 CANCELLED = 0.15
 """Of the spread among cells. The paper's tables leave up to 0.06, and measured values over 0.7."""
+FEWEST_CELLS = 8
+"""Where gaps leave fewer cells with a whole sum, theirs may agree by chance."""
 
 
 def closes_a_baseline(values: np.ndarray) -> np.ndarray:
@@ -24,7 +26,8 @@ def closes_a_baseline(values: np.ndarray) -> np.ndarray:
 
 
 def _is_cancelled(sums: np.ndarray, last: np.ndarray) -> np.ndarray:
-    return _spread(sums) < CANCELLED * _spread(sums - last)
+    are_many = np.isfinite(sums).sum(axis=1) >= FEWEST_CELLS
+    return are_many & (_spread(sums) < CANCELLED * _spread(sums - last))
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

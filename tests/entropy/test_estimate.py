@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import napari_te as nte
 from napari_te.entropy import sample
+from napari_te.entropy.baselines import closes_a_baseline
 from napari_te.model import reasons
 from napari_te.simulate.artefacts import Scenario
 
@@ -157,6 +158,12 @@ def test_the_end_of_a_normalised_baseline_does_not_turn_shared_noise_into_a_call
     last = table[table.time == first + 2]
     assert (last.reason == reasons.NORMALISED).all()
     assert not (last.significant | last.paper_rule).any()
+
+
+def test_gaps_do_not_pass_for_a_normalised_baseline():
+    random = np.random.default_rng(0)
+    values = np.where(random.random((200, 40, 60)) < 0.2, np.nan, random.normal(size=(200, 40, 60)))
+    assert not np.any([closes_a_baseline(own) for own in values])
 
 
 def test_a_link_that_only_the_shortest_lags_reach_has_its_size():
