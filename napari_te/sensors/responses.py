@@ -15,6 +15,8 @@ PULSE_SHARE = 0.2
 """Of the cell's whole range: the wobbles on a strong response are no pulses."""
 RESTING_SHARE = 0.1
 """Even a cell that pulses all the time is taken to rest in this share of its frames."""
+SPAN_FOR_AREA = 0.8
+"""Of the time. Otherwise a condition with shorter tracks would seem to respond less."""
 ROUNDING = 1e-9
 """Of its level: all that a flat trace without noise varies by."""
 RESPONSE_FEATURES = {
@@ -84,7 +86,7 @@ def describe_responses(
         "amplitude": amplitude,
         "peak_time": np.where(known.any(axis=1), times[at_peak], np.nan),
         "duration": np.where(rose, _width(above - amplitude[:, None] / 2, times, at_peak), np.nan),
-        "auc": np.where(is_judged, _area(above, times), np.nan),
+        "auc": np.where(is_judged & _spans_most(known, times), _area(above, times), np.nan),
         "pulses": np.where(known.any(axis=1), _pulses(values, rest.level, smallest_pulse), np.nan),
         "responded": np.where(is_judged, rose | fell, np.nan),
     }
@@ -97,6 +99,11 @@ def _twice_in_a_row(passes: np.ndarray) -> np.ndarray:
 def _last_known(values: np.ndarray) -> np.ndarray:
     """At each frame, the latest one up to it that has a value; 0 before the first."""
     return np.maximum.accumulate(np.isfinite(values) * np.arange(values.shape[1]), axis=1)
+
+
+def _spans_most(known: np.ndarray, times: np.ndarray) -> np.ndarray:
+    first, last = times[known.argmax(axis=1)], times[::-1][known[:, ::-1].argmax(axis=1)]
+    return last - first >= SPAN_FOR_AREA * (times[-1] - times[0])
 
 
 def _area(values: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -24,11 +24,11 @@ def features_of(values, times=None, events=None, **options):
 
 def by_hand(times, values, start=0, stop=np.inf):
     """Baseline, peak, its time and the area, as in a spreadsheet."""
-    known = np.isfinite(values)
-    times, values = times[known], values[known]
-    baseline, span = values[times < 0].mean(), (times >= start) & (times < stop)
+    baseline, span = np.nanmean(values[times < 0]), (times >= start) & (times < stop)
+    whole, span = np.ptp(times[span]), span & np.isfinite(values)
     times, values = times[span], values[span]
-    return [baseline, values.max(), times[values.argmax()], np.trapezoid(values - baseline, times)]
+    area = np.trapezoid(values - baseline, times) if np.ptp(times) >= 0.8 * whole else np.nan
+    return [baseline, values.max(), times[values.argmax()], area]
 
 
 @pytest.mark.parametrize("scenario", [Pulses(), Pulses(gaps=0.1), Pulses(frames=60, most=2)])
@@ -187,3 +187,11 @@ def test_elongation_is_that_of_scikit_image():
     labels = label(np.hstack([(x + y) ** 2 / k + (x - y) ** 2 < 150 for k in (1, 4, 16)]))
     expected = [own.axis_major_length / own.axis_minor_length for own in regionprops(labels)]
     np.testing.assert_allclose(elongation(Objects.of(labels)), expected, rtol=0.01)
+
+
+def test_shorter_tracks_do_not_lower_a_conditions_area():
+    values = np.tile(np.r_[1, 1, np.full(21, 3.0)], (4, 1))
+    values[1, 12:], values[2, 5:15], values[3, -1] = np.nan, np.nan, np.nan
+    traces = nte.Traces.from_arrays({"ERK": values}, times=np.arange(23) - 2)
+    areas = nte.cell_features(traces).ERK_auc
+    assert areas.tolist() == pytest.approx([40, np.nan, 40, 38], nan_ok=True)
