@@ -18,6 +18,10 @@ MOST_SENTENCES = 5
 MOST_EMPTY = 2
 """More directions without a link are told at once."""
 _PERTURB = "Block or knock down the source, and see whether the target's response changes."
+_TWO_RESPONSES = (
+    "To tell a link from two responses to one stimulus, image {}, also without the stimulus."
+    f" Or: {_PERTURB[0].lower()}{_PERTURB[1:]}"
+)
 NEXT_STEPS = {
     "": (
         "“Drives” leaves open a hidden cause that fluctuates within cells, and a sensor that is"
@@ -32,11 +36,8 @@ NEXT_STEPS = {
         reasons.TWO_READINGS.values(),
         "To choose between two readings, block each reporter's pathway in turn.",
     ),
-    **dict.fromkeys(
-        (reasons.RESPONSE, reasons.TOO_SMALL),
-        "To tell a link from two responses to one stimulus, image more cells or for longer, also"
-        f" without the stimulus. Or: {_PERTURB[0].lower()}{_PERTURB[1:]}",
-    ),
+    reasons.RESPONSE: _TWO_RESPONSES.format("more cells or for longer"),
+    reasons.TOO_SMALL: _TWO_RESPONSES.format("for longer"),  # more cells do not enlarge an effect
     reasons.GATE: (
         "To test a link in a subpopulation, gate on what the response does not change, such as"
         " expression or area."
