@@ -87,9 +87,8 @@ class FrameMeasurer:
         centres = tuple(objects.centres.astype(int).T)
         planes = {channel: plane(channel) for channel in self.corrections.channels}
         for channel, own in planes.items():
-            columns[f"background {channel}"] = np.broadcast_to(own.background, labels.shape)[
-                centres
-            ]
+            background = np.broadcast_to(own.background, labels.shape)
+            columns[f"background {channel}"] = background[centres]
             columns[f"noise {channel}"] = np.full(len(objects), own.noise)
             if own.unseen is not None:
                 columns["border"] |= regions.cell.count(regions.cell.take(own.unseen)) > 0
@@ -127,9 +126,8 @@ class FrameMeasurer:
         return masks
 
     def _planes(self, frame: int, objects: Objects) -> Planes:
-        return cache(
-            partial(self.corrections.correct, frame, space=self.corrections.open_space(objects))
-        )
+        space = self.corrections.open_space(objects)
+        return cache(partial(self.corrections.correct, frame, space=space))
 
     def _regions(self, objects: Objects, plane: Planes) -> Regions:
         bodies = None

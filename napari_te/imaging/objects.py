@@ -133,7 +133,8 @@ class Objects:
     @cached_property
     def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
         """(pixel,): y and x."""
-        pixels = self.pixels.astype(np.uint32)
+        # Half as wide is twice as quick, as long as the squares fit.
+        pixels = self.pixels.astype(np.uint32 if max(self.shape) < 2**16 else int)
         y = pixels // self.shape[1]  # several times quicker than divmod
         return y, pixels - y * self.shape[1]
 

@@ -25,7 +25,9 @@ SPECKLE, REACH = 0.11, 0.3
 BACKGROUND_REACH = 1.7
 CUT_LEVEL = 0.5
 """A blurred edge lies where it has half of its height."""
-NOISE_SDS = 4
+NOISE_SDS, MEAN_SDS = 4, 5.2
+"""Each pixel must pass the first. A blob of noise barely does, so its mean fails the second."""
+SAMPLED_PIXELS = 20_000
 LARGEST_HOLE = 0.35
 """In square diameters. Larger ones are gaps between objects."""
 PLAIN_ELLIPSE, LARGEST_ELLIPSE, BRIGHT_MIDDLE = 0.975, 1.5, 0.9
@@ -83,7 +85,8 @@ def _background(smooth: np.ndarray, diameter: float) -> np.ndarray:
 
 def _above_background(image: np.ndarray, sigma: float, diameter: float) -> tuple[np.ndarray, float]:
     """The smoothed frame, with its background at 0; and the noise that is left there."""
-    sample = np.s_[:: (step := max(int(np.sqrt(image.size / 20_000)), 1)), ::step]
+    step = max(int(np.sqrt(image.size / SAMPLED_PIXELS)), 1)
+    sample = np.s_[::step, ::step]
     signal = blur(image, sigma, BLUR_REACH)
     smooth = signal[sample].copy()
     signal -= _background(signal, diameter)
@@ -93,9 +96,9 @@ def _above_background(image: np.ndarray, sigma: float, diameter: float) -> tuple
     kept = 1 / (2 * np.sqrt(np.pi) * sigma)
     kept /= np.sqrt(1 - 3 * kept**2)
     rough = np.abs(image[sample] - smooth)[levels <= dark]
-    noise = float(
-        max(kept * quantiles(rough, 0.68), 1e-3 * highest, 1e-6 * np.abs(smooth).max(), 1e-30)
-    )
+    # An image without noise still has rounding, and must not turn that into objects.
+    least = max(1e-3 * highest, 1e-6 * np.abs(smooth).max(), 1e-30)
+    noise = float(max(kept * quantiles(rough, 0.68), least))
     # An opening follows the troughs of the noise, a little below its middle.
     signal -= float(quantiles(levels[levels <= lowest + 5 * noise], 0.5))
     return signal, noise
@@ -143,24 +146,18 @@ def _plausible(
     """Which objects are neither specks, nor haze, nor the halo of a brighter one."""
     level = objects.mean(objects.take(signal))
     size = objects.areas / _disc(diameter)
-    keep = (
-        (size >= SMALLEST_AREA)
-        & (objects.areas >= FEWEST_PIXELS)
-        & (level > 1.3 * NOISE_SDS * noise)
-    )
+    keep = (size >= SMALLEST_AREA) & (objects.areas >= FEWEST_PIXELS) & (level > MEAN_SDS * noise)
     if not keep.any():
         return keep
-    brightness = level / np.quantile(
-        level[keep], 0.6, weights=level[keep] ** 0.3, method="inverted_cdf"
-    )
+    # The bright have a little more say, so that a crowd of specks does not become typical.
+    typical = np.quantile(level[keep], 0.6, weights=level[keep] ** 0.3, method="inverted_cdf")
+    brightness = level / typical
     keep &= brightness > FAINT
     dim = keep & (brightness < DIM)
     if dim.any():
         # A dim object must also look the part: full-sized, compact, and falling off at its rim.
         suspects = objects.only(dim)
-        nearby = suspects.take(
-            erode(even, round(max(RIM * diameter, 1)) - round(SPECKLE * diameter))
-        )
-        drop = 1 - suspects.mean(nearby) / level[dim]
+        shaved = erode(even, round(max(RIM * diameter, 1)) - round(SPECKLE * diameter))
+        drop = 1 - suspects.mean(suspects.take(shaved)) / level[dim]
         keep[dim] = (size[dim] > DIM_AREA) & (suspects.fullness > DIM_FULLNESS) & (drop > DIM_DROP)
     return keep
