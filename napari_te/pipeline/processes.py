@@ -25,7 +25,7 @@ from napari_te.model.parallel import cores
 MOST_PROCESSES = 8
 """Each takes about 0.2 GiB. Further cores get threads."""
 WORTH_A_PROCESS = 10**8
-"""Pixels times frames, or bytes. They take some twenty times as long as a process to start."""
+"""Pixels of all planes, or bytes. They take several times as long as a process needs to start."""
 LINGER_SECONDS = 5
 """Idle processes wait this long for the next stage, and then give their memory back."""
 PRELOADED = ("napari_te.pipeline.measuring", "scipy.spatial", "scipy.sparse.csgraph", "onnxruntime")

@@ -167,7 +167,7 @@ def _usable_cores(jobs: Sequence[Job]) -> int:
 
 def _shared_out(make: Make, jobs: Sequence[Job]) -> Make:
     """`make`, in spare processes if the jobs are worth them or some are there already."""
-    pixels = sum(field.movie.shape[0] * prod(field.movie.shape[2:]) for field, _ in jobs)
+    pixels = sum(prod(field.movie.shape) for field, _ in jobs)
     if (count := min(_usable_cores(jobs), len(jobs))) == 1:
         return make
     wanted, batch = count if pixels >= WORTH_A_PROCESS else 0, uuid4()
