@@ -51,7 +51,7 @@ class Prediction:
         span = span or range(len(sample.timeline))
         counts, lost = np.empty((len(bands), len(span)), int), np.empty((len(bands), len(span)))
         products, squares = np.empty((2, *counts.shape, len(sample.unit_starts)), np.float32)
-        fields = products, squares, counts, lost
+        fields: tuple[np.ndarray, ...] = products, squares, counts, lost
         for frames in sample.blocks(span=span):
             tested = np.stack([sample.past_sums(past, lags, frames) for lags in bands], axis=1)
             present = np.stack([sample.past_sums(seen, lags, frames) > 0 for lags in bands], axis=1)
