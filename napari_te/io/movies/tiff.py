@@ -108,7 +108,7 @@ def _decode(file: str, offsets: tuple[int, ...], counts: tuple[int, ...], page: 
         pixels = np.fromfile(file, stored, prod(page.shaped), offset=offsets[0])
         return pixels.reshape(page.shaped).astype(page.dtype, copy=False)
     image = np.zeros(page.shaped, page.dtype)
-    with Path(file).open("rb", buffering=0) as stream:
+    with Path(file).open("rb") as stream:
         for number, (offset, count) in enumerate(zip(offsets, counts, strict=True)):
             stream.seek(offset)
             data = stream.read(count) or None
