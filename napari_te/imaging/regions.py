@@ -76,7 +76,7 @@ class Regions:
         """The cell without its edge."""
         return self.cell.part(_interior(self.cell, self._width))
 
-    @property
+    @cached_property
     def _near_nucleus(self) -> np.ndarray:
         return dilate(self.nucleus.numbered > 0, self._gap)
 
